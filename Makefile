@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEBIAN_PACKAGES := gcc libc6-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3-venv
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo test lint setup debian-packages shipped-model
+
+demo: setup
+	$(BIN)/axlenode demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+setup: .venv/.installed
+
+debian-packages:
+	@installed=$$(dpkg-query -W -f '$${Status}\n' $(DEBIAN_PACKAGES) 2>/dev/null | grep -c 'ok installed'); \
+	if [ "$$installed" -lt $(words $(DEBIAN_PACKAGES)) ]; then \
+		$(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive \
+			apt-get install -y -qq --no-install-recommends $(DEBIAN_PACKAGES); \
+	fi
+
+# torch is pinned to the release that the tests and the shipped model were made with.
+.venv/.installed: pyproject.toml | debian-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,test]'
+	touch $@
+
+shipped-model: setup
+	$(BIN)/axlenode simulate --runs 12000 --seed 1 --out build/shipped-data
+	$(BIN)/axlenode train build/shipped-data --epochs 24 --out core/axle_core/shipped/flat

@@ -1,0 +1,27 @@
+"""The array type that the packages share, and reading arrays from users' files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from axle_core.errors import InputError
+
+Array = NDArray[Any]
+
+
+def load_array(path: Path) -> Array:
+    """Map a `.npy` file of finite real numbers. Pickles are refused, so no code runs."""
+    try:
+        array: Array = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+    except ValueError as error:
+        raise InputError(
+            f"{path} is not a NumPy array of numbers ({error}). Write it with numpy.save."
+        ) from error
+    if array.dtype.kind not in "iuf" or array.size == 0:
+        raise InputError(f"{path} holds {array.size} values of {array.dtype}. Save real numbers.")
+    if not np.isfinite(array).all():
+        where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
+        raise InputError(f"{path} has a missing or infinite value at {where}. Cut that part out.")
+    return np.asarray(array)

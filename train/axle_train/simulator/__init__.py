@@ -1,0 +1,1 @@
+"""A physical simulator of one wheel's vertical axle-box acceleration. Units are SI."""
