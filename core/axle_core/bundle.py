@@ -1,0 +1,58 @@
+"""A bundle's folder: an int8 model as `.tflite` and as C, and all that is needed to check it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, PositiveInt
+
+from axle_core.arrays import Array, load_array
+from axle_core.budget import Budget
+from axle_core.errors import InputError
+from axle_core.front_end import Signal
+from axle_core.model import ModelCard
+from axle_core.stored import Document
+
+CARD = "bundle.json"
+TFLITE = "model.tflite"
+FLOAT_MODEL = "float.onnx"
+CHECK_FRAMES = "frames.npy"
+C_FOLDER = "c"
+TFLM_FOLDER = "tflm"
+NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_]{0,39}$"
+
+
+class BundleCard(Document):
+    name: str = Field(pattern=NAME_PATTERN)
+    """The prefix of the C files and of their public names."""
+    cpu: str
+    tflite_sha256: str
+    input_bytes: PositiveInt
+    budget: Budget | None
+    """None when the source was already int8, so that there is no float model."""
+    model: ModelCard | None
+    """None when the source was a bare network, which takes tensors instead of sensor frames."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    card: BundleCard
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        if not (folder / CARD).is_file():
+            raise InputError(f"{folder} has no {CARD}. Give a folder that `axlenode export` wrote.")
+        return cls(folder, BundleCard.read(folder / CARD))
+
+    @property
+    def signal(self) -> Signal | None:
+        return self.card.model.signal if self.card.model else None
+
+    def frames(self) -> Array:
+        """What to send a node: windows of sensor counts, or the input tensors' bytes in order."""
+        frames = load_array(self.folder / CHECK_FRAMES)
+        kind, size = ("int16", self.signal.window) if self.signal else ("int8", self.card.input_bytes)
+        if frames.dtype != kind or frames.shape[1:] != (size,):
+            raise InputError(f"{self.folder / CHECK_FRAMES} must be {kind} [frames, {size}].")
+        return frames

@@ -1,0 +1,1 @@
+"""From ONNX or TFLite, through one graph form, to an int8 `.tflite` and C."""

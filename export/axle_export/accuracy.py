@@ -1,0 +1,48 @@
+"""The error of int8 against float: of the results, and layer by layer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from axle_core.arrays import Array
+from axle_core.budget import FloatError
+from axle_export.graph import INT8_MAX, INT8_MIN, Graph
+
+
+def float_error(
+    graph: Graph, int8_outputs: Sequence[Array], float_outputs: Sequence[Array], logits: bool
+) -> FloatError:
+    """Compare the outputs of the int8 `graph`, from whatever ran it, with the float model's."""
+    errors, same_choice = [], []
+    for tensor, steps, exact in zip(graph.outputs, int8_outputs, float_outputs, strict=True):
+        found = tensor.int8.dequantize(steps).reshape(len(steps), -1)
+        exact = exact.reshape(found.shape)
+        if logits:
+            errors.append(np.abs(_probabilities(found) - _probabilities(exact)))
+        else:
+            errors.append(np.abs(found - exact) / (tensor.int8.scale * (INT8_MAX - INT8_MIN)))
+        same_choice.append(found.argmax(axis=1) == exact.argmax(axis=1))
+    return FloatError(
+        mean=float(np.max([error.mean() for error in errors])),
+        worst=float(np.max([error.max() for error in errors])),
+        agreement=float(np.all(same_choice, axis=0).mean()),
+    )
+
+
+def layer_errors(exact: Graph, quantised: Graph, inputs: Sequence[Array]) -> dict[str, float]:
+    """The RMS error that has built up at each layer, as a share of the layer's RMS."""
+    steps = [t.int8.quantize(frames) for t, frames in zip(quantised.inputs, inputs, strict=True)]
+    pairs = [(a.output, b.output) for a, b in zip(exact.operators, quantised.operators, strict=True)]
+    noise, power = np.zeros((2, len(pairs)))
+    for floats, integers in zip(exact.trace(inputs), quantised.trace(steps), strict=True):
+        for index, (real, int8) in enumerate(pairs):
+            noise[index] += np.square(int8.int8.dequantize(integers[int8]) - floats[real]).sum()
+            power[index] += np.square(floats[real]).sum()
+    shares = np.sqrt(noise / np.where(power > 0, power, 1))
+    return {tensor.name: float(share) for (tensor, _), share in zip(pairs, shares, strict=True)}
+
+
+def _probabilities(logits: Array) -> Array:
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Array = powers / powers.sum(axis=1, keepdims=True)
+    return shares

@@ -1,0 +1,158 @@
+"""Thumb-2 for a tile: the multiplications, their loads, and the way back to int8.
+
+r0 walks the panel and r1 the layer's stream of constants. For each pair of channels the stream
+holds the weight words, the first channel's index, and then each channel's `REQUANTIZE_WORDS`.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from axle_export.compiler.dsp.tile import Tile
+from axle_export.compiler.kernel import render
+from axle_export.graph import INT8_MAX, INT8_MIN
+
+OPERANDS = ("r2", "r3", "r4", "r5", "r6", "r7")  # low registers have 16-bit loads
+EVEN_SUMS, ODD_SUMS = ("r8", "r9", "r10"), ("r11", "r12", "lr")
+REQUANTIZE_WORDS = 4  # twice the bias, the mantissa, rounding and zero point, the right shift
+MAX_OFFSET = 4095
+CACHE_BYTES = 1000  # flash has wait states behind a 1 KiB cache, which the channel loop must fit
+MAX_UNROLL = 32
+LOOP_CYCLES = 8
+
+
+@dataclass(frozen=True)
+class Routine:
+    text: str
+    cycles: int
+    """Estimated, for one pair of channels."""
+
+
+@cache
+def tile_routine(tile: Tile) -> Routine | None:
+    """The fastest unrolling that fits the cache. None if the tile is too large to address."""
+    farthest_load = 4 * (max(tile.taps) + (tile.positions - 1) * tile.position_stride + MAX_UNROLL)
+    if max(farthest_load, (tile.positions - 1) * tile.channels + 1) > MAX_OFFSET:
+        return None
+    if 4 * (len(tile.taps) + 2 * REQUANTIZE_WORDS + 1) > MAX_OFFSET:
+        return None
+    candidates = []
+    for unroll in range(1, min(tile.depth, MAX_UNROLL) + 1):
+        passes, head = divmod(tile.depth, unroll)
+        if passes == 1 and head:
+            continue
+        parts = _parts(tile, *((tile.depth, 0, 0) if passes == 1 else (head, unroll, passes)))
+        straight = parts["head"] + parts["tail"]
+        cycles = _cycles(straight) + (passes > 1) * passes * (_cycles(parts["body"]) + LOOP_CYCLES)
+        excess = max(0, _code_bytes(straight + parts["body"]) - CACHE_BYTES)
+        candidates.append((excess, cycles, unroll, passes if passes > 1 else 0, parts))
+        if excess and not head:
+            break
+    _, cycles, unroll, passes, parts = min(candidates, key=lambda candidate: candidate[:3])
+    words = tile.depth * len(tile.taps) + 1 + 2 * REQUANTIZE_WORDS
+    text = render(
+        "dsp_tile.S",
+        **parts,
+        tile=tile,
+        stream_bytes=4 * words * len(tile.channel_pairs),
+        unroll=unroll,
+        passes=passes,
+    )
+    return Routine(text, cycles)
+
+
+def _parts(tile: Tile, head: int, unroll: int, passes: int) -> dict[str, list[str]]:
+    """Code for the first `head` pairs, for a loop over the others, and for what follows it."""
+    sums = (*EVEN_SUMS[: tile.positions], *ODD_SUMS[: tile.positions])
+    first = _multiply(tile, head, first=True) if head else [f"mov {sum_}, #0" for sum_ in sums]
+    if not passes:
+        return {"head": first, "body": [], "tail": _requantize(tile, head * len(tile.taps))}
+    body = _multiply(tile, unroll, first=False)
+    for code, pairs in ((first, head), (body, unroll)):
+        code += [f"adds r0, #{4 * pairs}", f"add r1, #{4 * pairs * len(tile.taps)}"] * (pairs > 0)
+    return {"head": first, "body": body, "tail": _requantize(tile, 0)}
+
+
+def _multiply(tile: Tile, depth: int, first: bool) -> list[str]:
+    """Loads come in bursts, as early as registers allow: all but a burst's first take one cycle."""
+    steps = tile.steps(depth)
+    free = list(OPERANDS if tile.blended else OPERANDS[:-1])
+    held: dict[tuple[str, int], str] = {}
+    queue: list[tuple[int, tuple[str, int]]] = []  # each load, with the step that first needs it
+    for index, pairs in enumerate(steps):
+        fresh = [pair for pair in pairs if not index or pair not in steps[index - 1]]
+        queue += [(index, ("r1", index)), *((index, ("r0", pair)) for pair in fresh)]
+
+    code = []
+    for index, pairs in enumerate(steps):
+        if queue and queue[0][0] == index:
+            while free and queue and queue[0][1] not in held:
+                base, word = source = queue.pop(0)[1]
+                held[source] = free.pop(0)
+                code.append(f"ldr {held[source]}, [{base}, #{4 * word}]")
+        inputs = [held["r0", pair] for pair in pairs]
+        code += _step(tile, held["r1", index], inputs, first and not index)
+        following = steps[index + 1] if index + 1 < len(steps) else []
+        free.append(held.pop(("r1", index)))
+        free += [held.pop(("r0", pair)) for pair in pairs if pair not in following]
+    return code
+
+
+def _step(tile: Tile, weights: str, inputs: list[str], first: bool) -> list[str]:
+    def products(sums: tuple[str, ...], factor: str) -> list[str]:
+        return [
+            f"smuad {sum_}, {x}, {factor}" if first else f"smlad {sum_}, {x}, {factor}, {sum_}"
+            for sum_, x in zip(sums, inputs, strict=False)
+        ]
+
+    if tile.blended:
+        odd = products(ODD_SUMS, weights)
+    else:
+        odd = [f"sxtb16 {OPERANDS[-1]}, {weights}, ror #8", *products(ODD_SUMS, OPERANDS[-1])]
+    return [*odd, f"sxtb16 {weights}, {weights}", *products(EVEN_SUMS, weights)]
+
+
+def _requantize(tile: Tile, word: int) -> list[str]:
+    """TFLM rounds twice. On a doubled sum, SMMLAR is the first rounding and starts the second."""
+    output, scratch, *parameters = OPERANDS
+    bias, mantissa, rounding, shift = parameters
+    evens, odds = EVEN_SUMS[: tile.positions], ODD_SUMS[: tile.positions]
+    code = [f"sub {odd}, {even}" for odd, even in zip(odds, evens, strict=True) if tile.blended]
+    code += [f"ldr {output}, [sp, #OUTPUT]", f"ldr {scratch}, [r1, #{4 * word}]"]
+    for channel, sums in enumerate((evens, odds)):
+        for register in parameters:
+            word += 1
+            code.append(f"ldr {register}, [r1, #{4 * word}]")
+        code += [f"add {output}, {scratch}"] * (channel == 0)
+        doubled = "asr #7" if channel and tile.blended else "lsl #1"
+        for position, sum_ in enumerate(sums):
+            code.append(f"add {sum_}, {bias}, {sum_}, {doubled}")
+            code.append(f"smmlar {scratch}, {sum_}, {mantissa}, {rounding}")
+            if not tile.clamps_negatives:
+                code.append(f"add {scratch}, {scratch}, {sum_}, asr #31")
+            code += [f"asrs {scratch}, {shift}", *_clamp(scratch, *tile.limits)]
+            place = position * tile.channels + min(channel, tile.channels - 1)
+            code.append(f"strb {scratch}, [{output}, #{place}]")
+    return [*code, f"add r1, #{4 * (word + 1)}"]
+
+
+def _clamp(register: str, low: int, high: int) -> list[str]:
+    code = [f"ssat {register}, #8, {register}"]
+    for limit, beyond, needed in ((low, "lt", low > INT8_MIN), (high, "gt", high < INT8_MAX)):
+        if needed:
+            code += [f"cmp {register}, #{limit}", f"it {beyond}", f"mov{beyond} {register}, #{limit}"]
+    return code
+
+
+def _cycles(code: list[str]) -> int:
+    loads = "".join("L" if line.startswith("ldr") else " " for line in code)
+    return len(code) + len(loads.split())
+
+
+def _code_bytes(code: list[str]) -> int:
+    def is_short(line: str) -> bool:
+        if access := re.fullmatch(r"(ldr|strb) r[0-7], \[r[0-7], #(\d+)\]", line):
+            return int(access[2]) < (128 if access[1] == "ldr" else 32)
+        return line.startswith(("asrs", "adds", "it"))
+
+    return sum(2 if is_short(line) else 4 for line in code)

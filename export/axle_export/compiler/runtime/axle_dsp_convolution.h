@@ -1,0 +1,161 @@
+/* An int8 convolution for cores with the DSP extension. Part of axlenode (MIT).
+ *
+ * A stretch of the input is widened to int16 in a small panel, [column][kernel row][channel], with
+ * the padding written out. A routine generated for the layer's shape then computes tiles of a few
+ * positions by two channels from it. On any other CPU, plain C reads the same constants.
+ */
+#ifndef AXLE_DSP_CONVOLUTION_H
+#define AXLE_DSP_CONVOLUTION_H
+
+#include <string.h>
+
+#include "axle_arithmetic.h"
+#include "axle_geometry.h"
+
+#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && !defined(__ARM_BIG_ENDIAN)
+#define AXLE_DSP 1
+#define AXLE_ROUTINE(assembly, ...) assembly
+#else
+#define AXLE_DSP 0
+#define AXLE_ROUTINE(assembly, ...) {__VA_ARGS__}
+#endif
+
+typedef void axle_tile_routine(const int16_t *panel, const uint32_t *stream, int8_t *output,
+                               int32_t tiles);
+
+/* What the assembly has built in. Distances are in pairs of panel values. */
+struct axle_tile_steps {
+    int32_t blended; /* a weight halfword is 256 * odd + even, not just the two bytes */
+    int32_t depth, tap_count;
+    const uint16_t *taps;
+};
+
+struct axle_dsp_convolution {
+    struct axle_geometry geometry;
+    int32_t pitch; /* values to a column of the panel */
+    int32_t tile_positions, tiles_per_panel;
+    const uint32_t *stream; /* for each pair of channels: weights, index, 2 * 4 words to rescale */
+#if AXLE_DSP
+    axle_tile_routine *routine;
+#else
+    struct axle_tile_steps steps;
+#endif
+};
+
+/* Four values at a time, which come out in the order 0, 2, 1, 3. The weights are stored so too. */
+static inline void axle_widen_quad(int16_t *to, const int8_t *from)
+{
+#if AXLE_DSP
+    uint32_t bytes, evens, odds;
+    memcpy(&bytes, from, sizeof bytes);
+    __asm__("sxtb16 %0, %1" : "=r"(evens) : "r"(bytes));
+    __asm__("sxtb16 %0, %1, ror #8" : "=r"(odds) : "r"(bytes));
+    memcpy(to, &evens, sizeof evens);
+    memcpy(to + 2, &odds, sizeof odds);
+#else
+    const int16_t quad[] = {from[0], from[2], from[1], from[3]};
+    memcpy(to, quad, sizeof quad);
+#endif
+}
+
+static inline void axle_widen(int16_t *to, const int8_t *from, int32_t count, int by_quads)
+{
+    const int8_t *const end = from + count;
+    if (by_quads) {
+        for (; end - from >= 32; from += 32, to += 32) {
+            AXLE_UNROLL(8)
+            for (int i = 0; i < 32; i += 4) axle_widen_quad(to + i, from + i);
+        }
+        for (; from != end; from += 4, to += 4) axle_widen_quad(to, from);
+    } else {
+        for (; end - from >= 8; from += 8, to += 8) {
+            AXLE_UNROLL(8)
+            for (int i = 0; i < 8; i++) to[i] = from[i];
+        }
+        while (from != end) *to++ = *from++;
+    }
+}
+
+/* Fills `count` columns for output row `y`, from the input's column `first` on. */
+static inline void axle_fill_panel(const struct axle_dsp_convolution *layer, const int8_t *input,
+                                   int32_t y, int32_t first, int32_t count, int16_t *panel)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    const int32_t depth = shape->input_channels, end = first + count;
+    for (int32_t tap = 0; tap < shape->height.kernel; tap++) {
+        const int32_t row = axle_position(&shape->height, y, tap);
+        int16_t *to = panel + tap * depth;
+        for (int32_t column = first, run; column < end; column += run, to += run * layer->pitch) {
+            run = 1;
+            if (axle_inside(&shape->height, row) && axle_inside(&shape->width, column)) {
+                if (layer->pitch == depth) run = axle_minimum(end, shape->width.inputs) - column;
+                axle_widen(to, input + (row * shape->width.inputs + column) * depth, run * depth,
+                           depth % 4 == 0);
+            } else {
+                for (int32_t i = 0; i < depth; i++) to[i] = (int16_t)shape->input_zero_point;
+            }
+        }
+    }
+}
+
+#if !AXLE_DSP
+/* Every channel at one position, as the assembly computes it. */
+static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
+                                     const int16_t *window, int8_t *output)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    const struct axle_tile_steps *steps = &layer->steps;
+    const uint32_t *stream = layer->stream;
+    for (int32_t done = 0; done < shape->output_channels; done += 2) {
+        int32_t sums[2] = {0, 0};
+        for (int32_t pair = 0; pair < steps->depth; pair++) {
+            for (int32_t tap = 0; tap < steps->tap_count; tap++, stream++) {
+                for (int lane = 0; lane < 2; lane++) {
+                    const int32_t value = window[2 * (steps->taps[tap] + pair) + lane];
+                    const int32_t both = (int16_t)(*stream >> 16 * lane), even = (int8_t)both;
+                    sums[0] += value * even;
+                    sums[1] += value * ((both - (steps->blended ? even : 0)) >> 8);
+                }
+            }
+        }
+        int8_t *channel = output + *stream++;
+        for (int i = 0; i < 2; i++, stream += 4) {
+            const int32_t sum = sums[i] + (int32_t)stream[0] / 2;
+            const int32_t product = axle_rescale(sum, (int32_t)stream[1], 0);
+            const int32_t value = (product + (int32_t)stream[2] - (sum < 0)) >> stream[3];
+            channel[axle_minimum(i, shape->output_channels - 1)] =
+                (int8_t)axle_minimum(axle_maximum(value, shape->lowest), shape->highest);
+        }
+    }
+}
+#endif
+
+AXLE_LAYER void axle_dsp_convolve(const struct axle_dsp_convolution *layer, const int8_t *input,
+                                  int8_t *output, void *scratch)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    const struct axle_axis *width = &shape->width;
+    int16_t *panel = (int16_t *)scratch;
+    for (int32_t y = 0; y < shape->height.outputs; y++) {
+        int32_t tiles = layer->tiles_per_panel, count = tiles * layer->tile_positions;
+        for (int32_t x = 0; x < width->outputs; x += count) {
+            if (x + count > width->outputs) { /* step back, so that the last tile is whole */
+                tiles = (width->outputs - x - 1) / layer->tile_positions + 1;
+                count = tiles * layer->tile_positions;
+                x = width->outputs - count;
+            }
+            const int32_t first = axle_position(width, x, 0);
+            const int32_t last = axle_position(width, x + count - 1, width->kernel - 1);
+            int8_t *to = output + (y * width->outputs + x) * shape->output_channels;
+            axle_fill_panel(layer, input, y, first, last - first + 1, panel);
+#if AXLE_DSP
+            layer->routine(panel, layer->stream, to, tiles);
+#else
+            for (int32_t i = 0; i < count; i++, to += shape->output_channels)
+                axle_dsp_position(layer, panel + i * width->stride * layer->pitch, to);
+#endif
+        }
+    }
+}
+
+#endif

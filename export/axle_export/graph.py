@@ -1,0 +1,196 @@
+"""The one graph form. It is float as ONNX gives it, and int8 once its tensors are quantised.
+
+Tensors are channels last. An array that holds a tensor has one more axis in front, for frames.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar
+
+import numpy as np
+
+from axle_core.arrays import Array
+from axle_core.errors import InputError
+
+INT8_MIN, INT8_MAX = -128, 127
+MAX_TENSOR_VALUES = 1 << 24
+MAX_OPERATORS = 4096
+VALUES_PER_BATCH = 1 << 19
+
+
+class UnsupportedError(Exception):
+    """Why one layer cannot be compiled. Readers collect these and report them together."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise UnsupportedError(reason)
+
+
+def refusal(source: object, problems: Sequence[str]) -> InputError:
+    lines = "".join(f"\n  {problem}" for problem in problems)
+    return InputError(
+        f"{source} cannot be compiled:{lines}\n"
+        "Change those layers; docs/compiler.md lists what is supported."
+    )
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """real = scale * (int8 - zero_point). The scale is a float32, as the file stores it."""
+
+    scale: float
+    zero_point: int
+
+    def quantize(self, real: Array) -> Array:
+        steps: Array = np.round(real / self.scale) + self.zero_point
+        return steps.clip(INT8_MIN, INT8_MAX).astype(np.int8)
+
+    def dequantize(self, steps: Array) -> Array:
+        return (steps.astype(np.float32) - self.zero_point) * self.scale
+
+
+@dataclass(eq=False)
+class Tensor:
+    name: str
+    shape: tuple[int, ...]
+    quantization: Quantization | None = None
+    data: Array | None = None
+    """The values of a constant."""
+
+    def __post_init__(self) -> None:
+        require(
+            min(self.shape, default=1) > 0 and self.size <= MAX_TENSOR_VALUES,
+            f"shape {list(self.shape)} must be fixed and hold 1 to {MAX_TENSOR_VALUES} values",
+        )
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def channels(self) -> int:
+        return self.shape[-1] if self.shape else 1
+
+    @property
+    def rows(self) -> int:
+        return self.size // self.channels
+
+    @property
+    def int8(self) -> Quantization:
+        assert self.quantization is not None, f"{self.name} is not quantised"
+        return self.quantization
+
+
+class Activation(Enum):
+    """A clamp that an operator applies to its result. The names are TFLite's."""
+
+    NONE = (-math.inf, math.inf)
+    RELU = (0.0, math.inf)
+    RELU6 = (0.0, 6.0)
+    RELU_N1_TO_1 = (-1.0, 1.0)
+
+    def limits(self, output: Quantization) -> tuple[int, int]:
+        steps = (np.array(self.value, np.float32) / np.float32(output.scale)).astype(float)
+        rounded = np.copysign(np.floor(np.abs(steps) + 0.5), steps) + output.zero_point
+        low, high = rounded.clip(INT8_MIN, INT8_MAX)
+        return int(low), int(high)
+
+
+@dataclass(eq=False)
+class Operator(ABC):
+    inputs: list[Tensor]
+    output: Tensor
+
+    keeps_scale: ClassVar[bool] = False
+    """It only moves or selects values, so that its inputs and output share one quantisation."""
+
+    @abstractmethod
+    def run_float(self, *inputs: Array) -> Array: ...
+
+    def run_int8(self, *inputs: Array) -> Array:
+        """What TFLM's reference kernel gives, from int64 arrays of int8 values."""
+        assert self.keeps_scale
+        return self.run_float(*inputs)
+
+    def check_int8(self) -> None:  # noqa: B027 (most operators take any scales)
+        """Raise `UnsupportedError` for scales that TFLM rejects."""
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def macs(self) -> int:
+        return 0
+
+
+@dataclass(eq=False, kw_only=True)
+class Rescaling(Operator):
+    """An operator that brings its result to the output's scale, and clamps it."""
+
+    activation: Activation = Activation.NONE
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        return self.activation.limits(self.output.int8)
+
+    def finish_float(self, result: Array) -> Array:
+        clamped: Array = result.clip(*self.activation.value)
+        return clamped
+
+    def finish_int8(self, steps: Array) -> Array:
+        shifted = (steps + self.output.int8.zero_point).astype(np.int32)
+        clamped: Array = shifted.clip(*self.limits)
+        return clamped
+
+
+@dataclass
+class Graph:
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    operators: list[Operator]
+    """In an order in which they can run."""
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        used = (tensor for op in self.operators for tensor in (*op.inputs, op.output))
+        return list(dict.fromkeys([*self.inputs, *used]))
+
+    @property
+    def macs(self) -> int:
+        return sum(op.macs for op in self.operators)
+
+    def readers(self) -> dict[Tensor, list[Operator]]:
+        readers = defaultdict(list)
+        for op in self.operators:
+            for tensor in op.inputs:
+                readers[tensor].append(op)
+        return readers
+
+    def trace(self, inputs: Sequence[Array]) -> Iterator[dict[Tensor, Array]]:
+        """Every tensor's values, for a few frames at a time so that memory stays bounded."""
+        tensors = self.tensors
+        constants = {t: t.data[None] for t in tensors if t.data is not None}
+        batch = max(1, VALUES_PER_BATCH // max(tensor.size for tensor in tensors))
+        for start in range(0, len(inputs[0]), batch):
+            values = constants | {
+                tensor: frames[start : start + batch].reshape(-1, *tensor.shape)
+                for tensor, frames in zip(self.inputs, inputs, strict=True)
+            }
+            for op in self.operators:
+                operands = [values[tensor] for tensor in op.inputs]
+                if op.output.quantization:
+                    result = op.run_int8(*(x.astype(np.int64) for x in operands)).astype(np.int8)
+                else:
+                    result = op.run_float(*operands)
+                values[op.output] = result.reshape(-1, *op.output.shape)
+            yield values
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        batches = [[values[tensor] for tensor in self.outputs] for values in self.trace(inputs)]
+        return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

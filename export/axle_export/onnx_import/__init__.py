@@ -1,0 +1,1 @@
+"""Float ONNX models: running them, and reading them into the graph."""

@@ -1,0 +1,1 @@
+"""What each operator computes, in float and in int8."""

@@ -1,0 +1,1 @@
+"""Int8 `.tflite` files, to and from the graph."""

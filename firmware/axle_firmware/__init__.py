@@ -1,0 +1,1 @@
+"""The node's C, its boards and its protocol; building and emulating it."""
