@@ -20,6 +20,7 @@ CHECK_FRAMES = "frames.npy"
 C_FOLDER = "c"
 TFLM_FOLDER = "tflm"
 NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_]{0,39}$"
+RESERVED_NAMES = r"(?i)axle_|axle$|(std(int|def|lib|io|bool)|strings?|features|arm_acle)$"
 
 
 class BundleCard(Document):
@@ -52,7 +53,9 @@ class Bundle:
     def frames(self) -> Array:
         """What to send a node: windows of sensor counts, or the input tensors' bytes in order."""
         frames = load_array(self.folder / CHECK_FRAMES)
-        kind, size = ("int16", self.signal.window) if self.signal else ("int8", self.card.input_bytes)
+        kind, size = (
+            ("int16", self.signal.window) if self.signal else ("int8", self.card.input_bytes)
+        )
         if frames.dtype != kind or frames.shape[1:] != (size,):
             raise InputError(f"{self.folder / CHECK_FRAMES} must be {kind} [frames, {size}].")
         return frames

@@ -27,7 +27,9 @@ class Document(Record):
     def read(cls, path: Path) -> Self:
         try:
             fields = json.loads(path.read_bytes())
-            check_version(path, fields["format_version"], cls.model_fields["format_version"].default)
+            check_version(
+                path, fields["format_version"], cls.model_fields["format_version"].default
+            )
             return cls.model_validate(fields)
         except ValidationError as error:
             raise InputError(f"{path}: {first_problem(error)}. Restore the file.") from error

@@ -32,7 +32,9 @@ def float_error(
 def layer_errors(exact: Graph, quantised: Graph, inputs: Sequence[Array]) -> dict[str, float]:
     """The RMS error that has built up at each layer, as a share of the layer's RMS."""
     steps = [t.int8.quantize(frames) for t, frames in zip(quantised.inputs, inputs, strict=True)]
-    pairs = [(a.output, b.output) for a, b in zip(exact.operators, quantised.operators, strict=True)]
+    pairs = [
+        (a.output, b.output) for a, b in zip(exact.operators, quantised.operators, strict=True)
+    ]
     noise, power = np.zeros((2, len(pairs)))
     for floats, integers in zip(exact.trace(inputs), quantised.trace(steps), strict=True):
         for index, (real, int8) in enumerate(pairs):

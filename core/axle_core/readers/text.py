@@ -43,7 +43,9 @@ def _numbers(cells: pd.Series) -> Array:
 def _first_data_line(path: Path, rows: dict[int, list[str]]) -> int:
     """The first row that has numbers, and no words, where the later rows have their numbers."""
     later = list(rows.values())[len(rows) // 2 :]
-    width = max(later, key=lambda row: sum(bool(NUMBER.fullmatch(cell)) for cell in row), default=[])
+    width = max(
+        later, key=lambda row: sum(bool(NUMBER.fullmatch(cell)) for cell in row), default=[]
+    )
     numeric = [index for index, cell in enumerate(width) if NUMBER.fullmatch(cell)]
     for line, row in rows.items():
         if numeric and len(row) > numeric[-1]:

@@ -53,7 +53,9 @@ def find_linear_form(op: Add) -> LinearForm | None:
     return with_table
 
 
-def _tabulated_forms(op: Add, gains: Array, shift: int) -> Iterator[tuple[LinearForm, Array, Array]]:
+def _tabulated_forms(
+    op: Add, gains: Array, shift: int
+) -> Iterator[tuple[LinearForm, Array, Array]]:
     """Forms with a table, each with the lowest and highest term that would do for every y."""
     results = _all_results(op)
     floor, ceiling = op.limits

@@ -96,8 +96,9 @@ class _Expressions:
         return _clamped(f"({x} * {form.gain} + ({term})) >> {form.shift}", op)
 
     def look_up(self, table: Array, index: str) -> str:
-        self.tables.append(Constant(f"{self.name}_table{len(self.tables)}", table))
-        return f"{self.tables[-1].name}[{index} + 128]"
+        by_byte = np.roll(table, INT8_MIN)  # an unsigned index saves an addition
+        self.tables.append(Constant(f"{self.name}_table{len(self.tables)}", by_byte))
+        return f"{self.tables[-1].name}[(uint8_t){index}]"
 
 
 def _plus(expression: str, number: int) -> str:

@@ -34,7 +34,9 @@ def plan_memory(graph: Graph, kernels: Sequence[Kernel], views: Mapping[Tensor, 
     }
     for step, kernel in enumerate(kernels):
         read = [buffers[views.get(t, t)] for t in kernel.inputs if t.data is None]
-        spent = (b for b in read if kernel.in_place and (b.last, b.size) == (step, kernel.output.size))
+        spent = (
+            b for b in read if kernel.in_place and (b.last, b.size) == (step, kernel.output.size)
+        )
         buffer = buffers[kernel.output] = next(spent, _Buffer(kernel.output.size, step, step))
         buffer.last = last_use[kernel.output]
         if kernel.scratch_bytes:

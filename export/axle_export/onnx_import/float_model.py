@@ -27,7 +27,9 @@ class FloatModel:
         except (InputError, OSError):
             raise
         except Exception as error:  # the two libraries' errors share no narrower base
-            raise InputError(f"{path} is not a valid ONNX model ({error}). Export it again.") from error
+            raise InputError(
+                f"{path} is not a valid ONNX model ({error}). Export it again."
+            ) from error
 
     def run(self, inputs: Array) -> list[Array]:
         """From [frames, ...] in the model's own layout to each output, channels last."""
@@ -35,7 +37,10 @@ class FloatModel:
             self._session.run(None, {self.input_name: frame[None].astype(np.float32)})
             for frame in inputs
         ]
-        return [np.stack([channels_last(part) for part in parts]) for parts in zip(*results, strict=True)]
+        return [
+            np.stack([channels_last(part) for part in parts])
+            for parts in zip(*results, strict=True)
+        ]
 
     def simplified(self) -> onnx.GraphProto:
         """The graph with constants and batch norms folded, and the shape of every tensor."""

@@ -56,7 +56,9 @@ class _Values:
 
     def __init__(self, graph: onnx.GraphProto) -> None:
         self.constants = {tensor.name: to_array(tensor) for tensor in graph.initializer}
-        self.shapes = {v.name: shape_of(v) for v in (*graph.input, *graph.value_info, *graph.output)}
+        self.shapes = {
+            v.name: shape_of(v) for v in (*graph.input, *graph.value_info, *graph.output)
+        }
         self.tensors: dict[str, Tensor] = {}
 
     def shape(self, name: str) -> tuple[int, ...]:

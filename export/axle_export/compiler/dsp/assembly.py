@@ -140,7 +140,11 @@ def _clamp(register: str, low: int, high: int) -> list[str]:
     code = [f"ssat {register}, #8, {register}"]
     for limit, beyond, needed in ((low, "lt", low > INT8_MIN), (high, "gt", high < INT8_MAX)):
         if needed:
-            code += [f"cmp {register}, #{limit}", f"it {beyond}", f"mov{beyond} {register}, #{limit}"]
+            code += [
+                f"cmp {register}, #{limit}",
+                f"it {beyond}",
+                f"mov{beyond} {register}, #{limit}",
+            ]
     return code
 
 

@@ -1,0 +1,191 @@
+"""From a model to a bundle."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from axle_core import bundle, model
+from axle_core.arrays import Array, load_array
+from axle_core.budget import Budget, FloatError
+from axle_core.bundle import BundleCard
+from axle_core.errors import CheckError, InputError
+from axle_core.front_end import STEPS_PER_UNIT
+from axle_core.model import SHIPPED_MODEL, Model, ModelCard
+from axle_core.outputs import file_sha256, output_folder
+from axle_export.accuracy import float_error, layer_errors
+from axle_export.compiler.backends import BACKENDS
+from axle_export.compiler.emit import compile_graph, tflm_array
+from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization
+from axle_export.onnx_import.float_model import FloatModel
+from axle_export.onnx_import.layout import channels_last
+from axle_export.onnx_import.reader import read_onnx
+from axle_export.quantize import quantize
+from axle_export.tflite.reader import parse_tflite, read_tflite
+from axle_export.tflite.writer import write_tflite
+
+MIN_CALIBRATION_FRAMES = 8
+TENSOR_FRAMES = 16
+FLOAT_TOLERANCE = 1e-3  # of an output's largest value, between two float implementations
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    card: BundleCard
+    arena_bytes: int
+    constant_bytes: int
+    tflite_bytes: int
+    operators: int
+    kernels: int
+    macs: int
+    error: FloatError | None
+    layer_errors: dict[str, float]
+
+
+@dataclass(frozen=True)
+class _Converted:
+    """A model as an int8 `.tflite`, with frames to check a node with."""
+
+    tflite: bytes
+    frames: Array
+    float_model: FloatModel | None = None
+    model_card: ModelCard | None = None
+    error: FloatError | None = None
+    layer_errors: dict[str, float] = field(default_factory=dict)
+
+
+def export(
+    source: Path | None,
+    out: Path,
+    cpu: str = "cortex-m4",
+    name: str = "model",
+    calibration: Path | None = None,
+) -> ExportReport:
+    """Write a bundle from a trained folder, an `.onnx` file, an int8 `.tflite` or the shipped model.
+
+    `calibration` is a `.npy` file of inputs, [frames, ...] in the ONNX model's own layout.
+    Raises `CheckError`, and writes nothing, when int8 is too far from float.
+    """
+    if cpu not in BACKENDS:
+        raise InputError(f"There is no CPU {cpu!r}. Choose among {', '.join(BACKENDS)}.")
+    if not re.fullmatch(bundle.NAME_PATTERN, name) or re.match(bundle.RESERVED_NAMES, name):
+        raise InputError(
+            f"{name!r} cannot name C files and functions. Use a letter, then up to 39 letters, "
+            "digits or underscores, and not the name of a C header or of axlenode's own files."
+        )
+    with output_folder(out, "bundle") as folder:
+        converted = _convert(source or SHIPPED_MODEL, calibration)
+        # The C comes from the file itself, so that the two cannot differ.
+        graph = parse_tflite(converted.tflite, str(source or "The shipped model"))
+        program = compile_graph(graph, cpu, name, converted.tflite)
+
+        (folder / bundle.TFLITE).write_bytes(converted.tflite)
+        _write_sources(folder / bundle.C_FOLDER, program.files)
+        _write_sources(folder / bundle.TFLM_FOLDER, tflm_array(name, converted.tflite))
+        np.save(folder / bundle.CHECK_FRAMES, converted.frames)
+        if converted.float_model:
+            content = converted.float_model.proto.SerializeToString()
+            (folder / bundle.FLOAT_MODEL).write_bytes(content)
+        card = BundleCard(
+            name=name,
+            cpu=cpu,
+            tflite_sha256=file_sha256(folder / bundle.TFLITE),
+            input_bytes=sum(tensor.size for tensor in graph.inputs),
+            budget=Budget() if converted.float_model else None,
+            model=converted.model_card,
+        )
+        card.write(folder / bundle.CARD)
+    return ExportReport(
+        card=card,
+        arena_bytes=program.arena_bytes,
+        constant_bytes=program.constant_bytes,
+        tflite_bytes=len(converted.tflite),
+        operators=len(graph.operators),
+        kernels=program.kernels,
+        macs=graph.macs,
+        error=converted.error,
+        layer_errors=converted.layer_errors,
+    )
+
+
+def _convert(source: Path, calibration: Path | None) -> _Converted:
+    suffix = "" if source.is_dir() else source.suffix.lower()
+    if suffix == ".onnx":
+        if calibration is None:
+            raise InputError(f"{source} needs real inputs to set its ranges. Give --calibration.")
+        return _from_onnx(source, calibration)
+    if calibration is not None:
+        raise InputError(f"Only an .onnx file takes --calibration. Leave it out for {source}.")
+    if source.is_dir():
+        return _from_trained(Model.open(source))
+    if suffix == ".tflite":
+        frames = _noise_frames(read_tflite(source))
+        return _Converted(source.read_bytes(), frames)
+    raise InputError(f"{source} is no model. Give a trained folder, an .onnx or a .tflite file.")
+
+
+def _from_trained(trained: Model) -> _Converted:
+    signal, frames = trained.card.signal, trained.frames(model.CHECK_FRAMES)
+    network = FloatModel(trained.folder / model.NETWORK)
+    calibration = signal.float_input(trained.frames(model.CALIBRATION_FRAMES))
+    _check_calibration(network, calibration, trained.folder / model.CALIBRATION_FRAMES)
+    graph, error, by_layer = _quantize_and_check(
+        network, calibration, signal.float_input(frames), from_front_end=True
+    )
+    return _Converted(write_tflite(graph), frames, network, trained.card, error, by_layer)
+
+
+def _from_onnx(source: Path, calibration: Path) -> _Converted:
+    network, inputs = FloatModel(source), load_array(calibration).astype(np.float32)
+    _check_calibration(network, inputs, calibration)
+    graph, error, by_layer = _quantize_and_check(network, inputs, inputs, from_front_end=False)
+    spread = inputs[:: -(-len(inputs) // TENSOR_FRAMES)]
+    frames = graph.inputs[0].int8.quantize(channels_last(spread)).reshape(len(spread), -1)
+    return _Converted(write_tflite(graph), frames, network, None, error, by_layer)
+
+
+def _check_calibration(network: FloatModel, inputs: Array, path: Path) -> None:
+    if inputs.shape[1:] != network.input_shape[1:] or len(inputs) < MIN_CALIBRATION_FRAMES:
+        raise InputError(
+            f"{path} has shape {list(inputs.shape)}. Save at least {MIN_CALIBRATION_FRAMES} inputs "
+            f"as [frames, {str(list(network.input_shape[1:]))[1:]}, the model's own layout."
+        )
+    if not np.ptp(inputs, axis=0).any():
+        raise InputError(f"The frames of {path} are all the same. Calibrate on real inputs.")
+
+
+def _quantize_and_check(
+    network: FloatModel, calibration: Array, check: Array, from_front_end: bool
+) -> tuple[Graph, FloatError, dict[str, float]]:
+    exact, inputs, expected = read_onnx(network), [channels_last(check)], network.run(check)
+    fixed_input = Quantization(1 / STEPS_PER_UNIT, 0) if from_front_end else None
+    graph = quantize(exact, [channels_last(calibration)], fixed_input)
+    for ours, theirs in zip(exact.run(inputs), expected, strict=True):
+        if not np.allclose(ours, theirs, rtol=0, atol=FLOAT_TOLERANCE * np.abs(theirs).max()):
+            raise CheckError(f"axlenode misreads {network.path}: ONNX Runtime gives other results.")
+    found = graph.run([graph.inputs[0].int8.quantize(inputs[0])])
+    error = float_error(graph, found, expected, logits=from_front_end)
+    by_layer = layer_errors(exact, graph, inputs)
+    if not Budget().allows(error):
+        worst = max(by_layer, key=by_layer.__getitem__)
+        raise CheckError(
+            f"Int8 is too far from float: {Budget().describe(error)}. The error is largest at "
+            f"{worst} ({by_layer[worst]:.0%}). Look for outliers in the calibration data."
+        )
+    return graph, error, by_layer
+
+
+def _noise_frames(graph: Graph) -> Array:
+    """For a model that comes with no data: noise at several levels, silence, and both rails."""
+    zero = np.concatenate([np.full(t.size, t.int8.zero_point) for t in graph.inputs])
+    spreads = np.r_[0, np.geomspace(2, 100, TENSOR_FRAMES - 3)][:, None]
+    noise = np.random.default_rng(0).normal(zero, spreads).round().clip(INT8_MIN, INT8_MAX)
+    rails = [np.full_like(zero, rail) for rail in (INT8_MIN, INT8_MAX)]
+    return np.vstack([noise, *rails]).astype(np.int8)
+
+
+def _write_sources(folder: Path, files: dict[str, str]) -> None:
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")

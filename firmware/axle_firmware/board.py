@@ -1,0 +1,48 @@
+"""The boards. Each is a folder under `boards/` with its C and a `board.toml`."""
+
+import shutil
+import tomllib
+from pathlib import Path
+from typing import Self
+
+from axle_core.errors import InputError
+from axle_core.stored import Record
+
+BOARDS = Path(__file__).parent / "boards"
+
+
+class Board(Record):
+    name: str
+    compiler: str
+    install: str
+    """The Debian packages that bring the compiler."""
+    flags: list[str] = []
+    link_flags: list[str] = []
+    qemu: list[str] | None = None
+    """How QEMU stands in for the board. None if the image runs on this computer."""
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        names = sorted(path.parent.name for path in BOARDS.glob("*/board.toml"))
+        if name not in names:
+            raise InputError(f"There is no board {name!r}. Choose among {', '.join(names)}.")
+        return cls(name=name, **tomllib.loads((BOARDS / name / "board.toml").read_text("utf-8")))
+
+    @property
+    def folder(self) -> Path:
+        return BOARDS / self.name
+
+    @property
+    def linker_script(self) -> Path | None:
+        """Only a board without an operating system has one."""
+        return next(self.folder.glob("*.ld"), None)
+
+    def tool(self, name: str) -> str:
+        """The compiler's companion, such as `size`, which shares its prefix."""
+        return find_program(self.compiler.removesuffix("cc").removesuffix("g") + name, self.install)
+
+
+def find_program(name: str, packages: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise InputError(f"{name} is not installed. On Debian: sudo apt-get install {packages}")

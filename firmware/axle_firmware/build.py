@@ -1,0 +1,115 @@
+"""Build the node's firmware around a bundle's C, exactly as it lies on disk."""
+
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from axle_core import front_end
+from axle_core.bundle import C_FOLDER, Bundle
+from axle_core.errors import InputError
+from axle_core.outputs import output_folder
+from axle_firmware import protocol
+from axle_firmware.board import Board, find_program
+
+HERE = Path(__file__).parent
+FLAGS = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-ffunction-sections", "-fdata-sections"]
+ELF, BINARY = "node.elf", "node.bin"
+TIMEOUT_S = 600
+MAX_MESSAGE = 2000
+
+
+@dataclass(frozen=True)
+class Image:
+    elf: Path
+    flash_bytes: int
+    ram_bytes: int
+
+
+def build(bundle: Path, board: str, out: Path | None = None) -> Image:
+    """Write `node.elf`, and for a real board `node.bin`, to `out` or `BUNDLE/firmware/BOARD`."""
+    source, target = Bundle.open(bundle), Board.named(board)
+    out = out or bundle / "firmware" / board
+    with output_folder(out, "firmware image") as folder, tempfile.TemporaryDirectory() as headers:
+        write_headers(source, target, Path(headers))
+        node = [p for p in sorted(HERE.glob("node/*.c")) if source.signal or p.stem != "front_end"]
+        script = ["-T", target.linker_script] if target.linker_script else []
+        includes = [f"-iquote{path}" for path in (headers, HERE / "node", bundle.resolve())]
+        _compile(
+            target,
+            *includes,
+            *node,
+            *sorted(target.folder.glob("*.c")),
+            *_model_sources(source),
+            *script,
+            *target.link_flags,
+            "-Wl,--gc-sections",
+            "-o",
+            folder / ELF,
+        )
+        if target.linker_script:
+            _run(target.tool("objcopy"), "-O", "binary", folder / ELF, folder / BINARY)
+        return Image(out / ELF, *_sizes(target, folder / ELF))
+
+
+def model_flash_bytes(bundle: Path, board: str = "nucleo-f429zi") -> int | None:
+    """The code and constants of the model alone. None if the board's compiler is not installed."""
+    target = Board.named(board)
+    if not shutil.which(target.compiler):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        merged = Path(folder, "model.o")
+        _compile(target, *_model_sources(Bundle.open(bundle)), "-r", "-nostdlib", "-o", merged)
+        return _sizes(target, merged)[0]
+
+
+def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
+    """The protocol and the model card's settings, as C."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(HERE / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    for header in ("protocol.h", "settings.h"):
+        text = templates.get_template(f"{header}.j2").render(
+            protocol=protocol,
+            front_end=front_end,
+            name=bundle.card.name,
+            signal=bundle.signal,
+            board=board.name,
+        )
+        (folder / header).write_text(text, encoding="utf-8")
+
+
+def _model_sources(bundle: Bundle) -> list[Path]:
+    return sorted((bundle.folder / C_FOLDER).resolve().glob("*.[cS]"))
+
+
+def _compile(board: Board, *arguments: object) -> None:
+    _run(find_program(board.compiler, board.install), *FLAGS, *board.flags, *arguments)
+
+
+def _sizes(board: Board, elf: Path) -> tuple[int, int]:
+    """Flash and RAM."""
+    text, data, bss = map(int, _run(board.tool("size"), elf).splitlines()[1].split()[:3])
+    return text + data, data + bss
+
+
+def _run(*command: object) -> str:
+    words = [str(word) for word in command]
+    done = subprocess.run(
+        words, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S
+    )
+    if done.returncode == 0:
+        return done.stdout
+    if overflows := [line for line in done.stderr.splitlines() if "overflowed by" in line]:
+        regions = "; ".join(line.rpartition(": ")[2] for line in overflows)
+        raise InputError(f"The model does not fit the board: {regions}. Use a smaller model.")
+    raise InputError(
+        f"The firmware does not build. If the bundle was edited, export it again.\n"
+        f"{done.stderr[:MAX_MESSAGE].rstrip()}"
+    )

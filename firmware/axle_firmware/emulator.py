@@ -1,0 +1,84 @@
+"""A virtual node on a pseudo-terminal."""
+
+import ctypes
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import tty
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from axle_core.errors import InputError
+from axle_firmware.board import Board, find_program
+from axle_firmware.build import build
+
+# With icount an instruction takes one nanosecond, so the node's timer counts instructions.
+QEMU_OPTIONS = ["-display", "none", "-monitor", "none", "-nic", "none", "-icount", "shift=0"]
+START_TIMEOUT_S = 20
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class VirtualNode:
+    port: str
+    process: subprocess.Popen[bytes]
+
+
+@contextmanager
+def emulate(bundle: Path, board: str) -> Iterator[VirtualNode]:
+    """Build the bundle's firmware, and run it until the block ends."""
+    target = Board.named(board)
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        elf = build(bundle, board, scratch / "image").elf
+        if target.qemu is None:
+            node_end, host_end = pty.openpty()
+            cleanup.callback(os.close, host_end)
+            tty.setraw(host_end)
+            with open(node_end, "rb", buffering=0) as line:
+                process = _start(cleanup, [str(elf)], stdin=line, stdout=line)
+            yield VirtualNode(os.ttyname(host_end), process)
+        else:
+            yield _start_qemu(cleanup, target.qemu, elf)
+
+
+def _start_qemu(cleanup: ExitStack, machine: list[str], elf: Path) -> VirtualNode:
+    program = find_program("qemu-system-arm", "qemu-system-arm")
+    process = _start(
+        cleanup,
+        [program, *machine, *QEMU_OPTIONS, "-kernel", str(elf)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert process.stdout is not None
+    spoke, _, _ = select.select([process.stdout], [], [], START_TIMEOUT_S)
+    line = process.stdout.readline().decode(errors="replace") if spoke else "it says nothing"
+    if not (port := re.search(r"redirected to (\S+)", line)):
+        raise InputError(f"QEMU did not start ({line.strip()}). Install version 7.2 or later.")
+    # QEMU looks only once a second for a reader that has come back, so one always stays.
+    cleanup.callback(os.close, os.open(port[1], os.O_RDWR | os.O_NOCTTY))
+    return VirtualNode(port[1], process)
+
+
+def _start(cleanup: ExitStack, command: list[str], **streams: Any) -> subprocess.Popen[bytes]:
+    """Start a process that outlives neither `cleanup` nor, on Linux, a killed axlenode."""
+    libc = ctypes.CDLL(None)
+
+    def die_with_parent() -> None:
+        if sys.platform == "linux":
+            libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    process = cleanup.enter_context(
+        subprocess.Popen(command, preexec_fn=die_with_parent, **streams)
+    )
+    cleanup.callback(process.kill)
+    return process

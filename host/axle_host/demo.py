@@ -1,0 +1,76 @@
+"""The whole path, from a simulated train to a validated node, with a word on each step."""
+
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+from axle_core.outputs import check_replaceable
+from axle_export.export import export
+from axle_firmware.board import Board, find_program
+from axle_firmware.build import build, model_flash_bytes
+from axle_host import reports
+from axle_host.validate import Validation, validate
+from axle_train.simulator.campaign import simulate
+from axle_train.training import train
+
+BOARD = "nucleo-f429zi"
+STEPS = 5
+
+
+def demo(
+    out: Path, runs: int = 1000, epochs: int = 9, say: Callable[[str], None] = print
+) -> Validation:
+    """Take every step in turn, leaving `data`, `model` and `bundle` in `out`."""
+    data, model, bundle = out / "data", out / "model", out / "bundle"
+    # Whatever would stop the last step should stop the first.
+    board = Board.named(BOARD)
+    find_program(board.compiler, board.install)
+    find_program("qemu-system-arm", "qemu-system-arm")
+    check_replaceable(model, "model")
+    check_replaceable(bundle, "bundle")
+
+    def step(number: int, command: str, purpose: str) -> None:
+        say(f"\n[{number}/{STEPS}] axlenode {command}")
+        say(textwrap.fill(purpose, 96, initial_indent="  ", subsequent_indent="  ") + "\n")
+
+    step(
+        1,
+        f"simulate --runs {runs} --out {data}",
+        "A physical model rolls wheels over rough track, with joints, welds and corrugation. "
+        "Every second wheel has a flat.",
+    )
+    say(str(reports.simulation_report(simulate(data, runs), data)))
+
+    step(
+        2,
+        f"train {data} --epochs {epochs} --out {model}",
+        "A ResNet with learned soft thresholds trains on wavelet-denoised windows: first to tell "
+        "pairs apart, then to classify. It is scored on runs that it has not seen.",
+    )
+    say(str(reports.training_report(train(data, model, epochs=epochs), model)))
+
+    step(
+        3,
+        f"export {model} --int8 --out {bundle}",
+        "The network becomes an int8 .tflite, and C tuned for the Cortex-M4.",
+    )
+    exported = export(model, bundle)
+    say(str(reports.export_report(exported, model_flash_bytes(bundle), bundle)))
+
+    step(
+        4,
+        f"build {bundle} --board {BOARD}",
+        "That C, the front end and the serial protocol become the node's firmware.",
+    )
+    say(str(reports.image_report(build(bundle, BOARD))))
+
+    step(
+        5,
+        f"validate {bundle} --emulate {BOARD}",
+        "QEMU runs the firmware, and gets raw sensor frames over a serial port. Each answer must "
+        "equal the integer reference, and stay close to the float model.",
+    )
+    result = validate(bundle, emulate=BOARD)
+    say(str(reports.validation_report(result)))
+    say("\nThe wheels were simulated and the board was emulated.")
+    return result

@@ -1,0 +1,178 @@
+"""Each stage's result twice: as lines for a person, and as fields for a program."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from axle_firmware.protocol import Clock
+
+if TYPE_CHECKING:  # a report must not make every command import every stage
+    from axle_core.dataset import Entry
+    from axle_core.model import ModelCard
+    from axle_core.recording import Recording
+    from axle_export.export import ExportReport
+    from axle_firmware.build import Image
+    from axle_host.validate import Validation
+
+LABEL_WIDTH = 12
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    rows: list[tuple[str, str]]
+    fields: dict[str, Any]
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [self.title, *(f"  {key:{LABEL_WIDTH}} {text}" for key, text in self.rows)]
+        )
+
+
+def recording_report(recording: Recording) -> Report:
+    channels: list[dict[str, Any]] = [
+        {"name": name, "samples": len(values), "rms_g": float(values.std())}
+        for name, values in recording.channels.items()
+    ]
+    samples = channels[0]["samples"]
+    rows = [
+        (
+            "rate",
+            f"{recording.rate_hz:g} Hz, {samples:,} samples, {samples / recording.rate_hz:.4g} s",
+        )
+    ]
+    rows += [("speed", f"{recording.speed_kmh:.0f} km/h")] if recording.speed_kmh else []
+    rows += [("channel", f"{c['name']}: {c['rms_g']:.3g} g RMS") for c in channels]
+    fields = {"file": recording.path, "rate_hz": recording.rate_hz, "channels": channels}
+    return Report(str(recording.path), rows, fields | {"speed_kmh": recording.speed_kmh})
+
+
+def simulation_report(entries: list[Entry], out: Path) -> Report:
+    labels = Counter(entry.label for entry in entries)
+    rows = [("runs", ", ".join(f"{count:,} {label}" for label, count in labels.items()))]
+    return Report(f"Wrote {out}", rows, {"data": out, "runs": len(entries), "labels": labels})
+
+
+def training_report(card: ModelCard, out: Path) -> Report:
+    training, scores = card.training, card.training.held_out
+    rows = [
+        ("network", f"{training.architecture}, {training.parameters:,} parameters"),
+        ("runs", f"{training.training_runs:,} to train on, {training.held_out_runs:,} held out"),
+        ("source", ", ".join(training.sources)),
+        (
+            "held out",
+            f"{scores.run_accuracy:.1%} of wheels right, {scores.window_accuracy:.1%} of windows",
+        ),
+        ("", f"{scores.run_recall:.1%} of flats found, {scores.run_false_alarms:.1%} false alarms"),
+    ]
+    return Report(f"Wrote {out}", rows, {"model": out, **card.model_dump()})
+
+
+def export_report(report: ExportReport, flash_bytes: int | None, out: Path) -> Report:
+    constants = f"{report.constant_bytes:,} bytes of constants"
+    flash = (
+        f"{flash_bytes:,} bytes on a Cortex-M4, with {constants}"
+        if flash_bytes
+        else f"{constants}, and code (install arm-none-eabi-gcc to measure it)"
+    )
+    rows = [
+        ("RAM", f"{report.arena_bytes:,} bytes of arena"),
+        ("flash", flash),
+        (
+            "operations",
+            f"{report.macs:,} MACs; {report.operators} operators in {report.kernels} kernels",
+        ),
+    ]
+    if report.error and report.card.budget:
+        rows.append(("float", report.card.budget.describe(report.error)))
+        worst = max(report.layer_errors, key=report.layer_errors.__getitem__)
+        rows.append(("worst layer", f"{worst}, off by {report.layer_errors[worst]:.1%} of its RMS"))
+    else:
+        rows.append(("float", "not compared: the model was already int8"))
+    fields = asdict(report) | {"card": report.card.model_dump(), "flash_bytes": flash_bytes}
+    return Report(f"Wrote {out} for {report.card.cpu}", rows, {"bundle": out, **fields})
+
+
+def image_report(image: Image) -> Report:
+    rows = [("flash", f"{image.flash_bytes:,} bytes"), ("RAM", f"{image.ram_bytes:,} bytes")]
+    return Report(f"Wrote {image.elf}", rows, asdict(image))
+
+
+def validation_report(result: Validation) -> Report:
+    error, timing = result.float_error, _timing(result)
+    rows = (
+        [("node", f"{result.node.board}, model {result.node.tflite_sha256[:12]}")]
+        if result.node
+        else []
+    )
+    exact = result.exact_frames == result.frames
+    rows.append(
+        (
+            "exact",
+            f"{_verdict(exact)}: {result.exact_frames:,} of {result.frames:,} frames equal the integer reference",
+        )
+    )
+    if error and result.budget:
+        rows.append(
+            ("float", f"{_verdict(result.budget.allows(error))}: {result.budget.describe(error)}")
+        )
+        rows.append(("", f"the same largest output in {error.agreement:.1%} of frames"))
+    elif result.budget is None:
+        rows.append(("float", "not compared: the bundle has no float model"))
+    rows += _timing_rows(timing, result.window_s) if timing else []
+    rows += [("problem", problem) for problem in result.problems]
+    fields = {
+        "passed": result.passed,
+        "frames": result.frames,
+        "answered_frames": result.answered_frames,
+        "exact_frames": result.exact_frames,
+        "float_agreement": error.agreement if error else None,
+        "float_error": {"mean": error.mean, "worst": error.worst} if error else None,
+        "budget": result.budget.model_dump() if result.budget else None,
+        "board": result.node.board if result.node else None,
+        "timing": timing,
+        "problems": result.problems,
+    }
+    return Report("PASSED" if result.passed else "FAILED", rows, fields)
+
+
+def _verdict(holds: bool) -> str:
+    return "pass" if holds else "FAIL"
+
+
+def _timing(result: Validation) -> dict[str, Any] | None:
+    """The slowest frame. An emulator's clock gives a count, never a time."""
+    if not (node := result.node) or not result.answered_frames:
+        return None
+    unit, per_second = ("instructions", 1e9) if node.clock == Clock.EMULATED else ("us", 1e6)
+    return {
+        "clock": Clock(node.clock).name.lower(),
+        "clock_hz": node.ticks_per_second,
+        "unit": unit,
+        "front_end": round(result.front_end_ticks / node.ticks_per_second * per_second),
+        "model": round(result.model_ticks / node.ticks_per_second * per_second),
+    }
+
+
+def _timing_rows(timing: dict[str, Any], window_s: float | None) -> list[tuple[str, str]]:
+    where = {
+        "emulated": "counted by the emulator",
+        "host": "on this computer",
+        "cycles": "on the board",
+    }
+    parts = f"front end {timing['front_end']:,}, " if window_s else ""
+    rows = [
+        ("slowest", f"{parts}model {timing['model']:,} {timing['unit']}, {where[timing['clock']]}")
+    ]
+    if window_s is None:
+        return rows
+    total = timing["front_end"] + timing["model"]
+    if timing["clock"] == "emulated":
+        cycles = window_s * timing["clock_hz"]
+        pace = f"a window lasts {cycles / 1e6:.0f} million cycles at {timing['clock_hz'] / 1e6:g} MHz, {cycles / total:.0f} for each instruction"
+    else:
+        pace = f"{total / 1e6 / window_s:.2%} of the {window_s:g} s that a window lasts"
+    return [*rows, ("pace", pace)]
