@@ -14,7 +14,7 @@ Array = NDArray[Any]
 def load_array(path: Path) -> Array:
     """Map a `.npy` file of finite real numbers. Pickles are refused, so no code runs."""
     try:
-        array: Array = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+        array: Array = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise InputError(
             f"{path} is not a NumPy array of numbers ({error}). Write it with numpy.save."

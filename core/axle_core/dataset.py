@@ -54,6 +54,8 @@ def read_manifest(folder: Path) -> list[Entry]:
             entries.append(_entry(path, line, names, row))
         else:
             names = [_column_name(cell) for cell in row]
+    if any(name and names.count(name) > 1 for name in names):
+        raise InputError(f"{path} has two columns of the same name. Remove one.")
     if not entries:
         raise InputError(f"{path} lists no recordings. It needs a column `file`, and a row each.")
     return entries

@@ -37,7 +37,8 @@ class FrontEnd(Record):
     def taps(self) -> Array:
         """The low-pass and high-pass analysis filters, [2, taps], in fixed point."""
         wavelet = pywt.Wavelet(self.wavelet)
-        return np.round(np.array([wavelet.rec_lo, wavelet.rec_hi]) * 2**TAP_BITS).astype(np.int64)
+        filters: Array = np.array([wavelet.rec_lo, wavelet.rec_hi]) * 2**TAP_BITS
+        return filters.round().astype(np.int64)
 
     def __call__(self, frames: Array) -> Array:
         """Sensor counts [frames, window] to int8 input [frames, window, planes]."""

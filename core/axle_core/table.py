@@ -41,8 +41,8 @@ def read_rows(path: Path, separator: str, limit: int | None = None) -> dict[int,
     """The trimmed cells of each row that holds any, by line number."""
     with open_text(path) as file:
         reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-        rows = {reader.line_num: [cell.strip() for cell in row] for row in islice(reader, limit)}
-    return {line: row for line, row in rows.items() if any(row)}
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, limit)]
+    return {line: row for line, row in rows if any(row)}
 
 
 def plain_name(header: str) -> str:

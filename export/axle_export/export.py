@@ -62,8 +62,9 @@ def export(
     name: str = "model",
     calibration: Path | None = None,
 ) -> ExportReport:
-    """Write a bundle from a trained folder, an `.onnx` file, an int8 `.tflite` or the shipped model.
+    """Write a bundle from a trained folder, an `.onnx` file or an int8 `.tflite`.
 
+    With no `source` it is the shipped model.
     `calibration` is a `.npy` file of inputs, [frames, ...] in the ONNX model's own layout.
     Raises `CheckError`, and writes nothing, when int8 is too far from float.
     """

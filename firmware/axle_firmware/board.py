@@ -16,8 +16,8 @@ class Board(Record):
     compiler: str
     install: str
     """The Debian packages that bring the compiler."""
-    flags: list[str] = []
-    link_flags: list[str] = []
+    flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
     qemu: list[str] | None = None
     """How QEMU stands in for the board. None if the image runs on this computer."""
 

@@ -43,7 +43,7 @@ def emulate(bundle: Path, board: str) -> Iterator[VirtualNode]:
             node_end, host_end = pty.openpty()
             cleanup.callback(os.close, host_end)
             tty.setraw(host_end)
-            with open(node_end, "rb", buffering=0) as line:
+            with os.fdopen(node_end, "rb") as line:
                 process = _start(cleanup, [str(elf)], stdin=line, stdout=line)
             yield VirtualNode(os.ttyname(host_end), process)
         else:

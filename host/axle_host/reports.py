@@ -112,7 +112,8 @@ def validation_report(result: Validation) -> Report:
     rows.append(
         (
             "exact",
-            f"{_verdict(exact)}: {result.exact_frames:,} of {result.frames:,} frames equal the integer reference",
+            f"{_verdict(exact)}: {result.exact_frames:,} of {result.frames:,} frames "
+            "equal the integer reference",
         )
     )
     if error and result.budget:
@@ -172,7 +173,10 @@ def _timing_rows(timing: dict[str, Any], window_s: float | None) -> list[tuple[s
     total = timing["front_end"] + timing["model"]
     if timing["clock"] == "emulated":
         cycles = window_s * timing["clock_hz"]
-        pace = f"a window lasts {cycles / 1e6:.0f} million cycles at {timing['clock_hz'] / 1e6:g} MHz, {cycles / total:.0f} for each instruction"
+        pace = (
+            f"a window lasts {cycles / 1e6:.0f} million cycles at {timing['clock_hz'] / 1e6:g} MHz: "
+            f"{cycles / total:.0f} to spend on each instruction"
+        )
     else:
         pace = f"{total / 1e6 / window_s:.2%} of the {window_s:g} s that a window lasts"
     return [*rows, ("pace", pace)]

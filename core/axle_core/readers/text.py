@@ -1,6 +1,7 @@
 """Recordings in delimited text. A cell that holds no number becomes NaN."""
 
 from pathlib import Path
+from statistics import median_high
 
 import pandas as pd
 
@@ -8,6 +9,8 @@ from axle_core.arrays import Array
 from axle_core.columns import KNOWN_UNITS, Column, plain_unit
 from axle_core.errors import InputError
 from axle_core.table import NUMBER, SAMPLE_LINES, find_separator, open_text, read_rows
+
+FULL_ROWS = 2  # of numbers, one after another, show that the data has begun
 
 
 def read_text(path: Path) -> dict[Column, Array]:
@@ -41,17 +44,18 @@ def _numbers(cells: pd.Series) -> Array:
 
 
 def _first_data_line(path: Path, rows: dict[int, list[str]]) -> int:
-    """The first row that has numbers, and no words, where the later rows have their numbers."""
-    later = list(rows.values())[len(rows) // 2 :]
-    width = max(
-        later, key=lambda row: sum(bool(NUMBER.fullmatch(cell)) for cell in row), default=[]
-    )
-    numeric = [index for index, cell in enumerate(width) if NUMBER.fullmatch(cell)]
-    for line, row in rows.items():
-        if numeric and len(row) > numeric[-1]:
-            cells = [row[index] for index in numeric if row[index].casefold() not in ("", "nan")]
-            if cells and all(NUMBER.fullmatch(cell) for cell in cells):
-                return line
+    """The start of the rows that hold numbers. Those of a title block end at the header."""
+    numbers = {
+        line: sum(bool(NUMBER.fullmatch(cell)) for cell in row) for line, row in rows.items()
+    }
+    lines = list(rows)
+    if usual := median_high([numbers[line] for line in lines[len(lines) // 2 :]] or [0]):
+        for start in range(len(lines)):
+            if all(numbers[later] >= usual for later in lines[start : start + FULL_ROWS]):
+                # A row with a bad cell is still data, so that it is reported and not skipped.
+                while start and 2 * numbers[lines[start - 1]] > usual:
+                    start -= 1
+                return lines[start]
     raise InputError(
         f"{path} has no rows of numbers in its first {SAMPLE_LINES} lines. "
         "Separate the columns by commas, semicolons or tabs."

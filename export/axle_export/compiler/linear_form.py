@@ -21,7 +21,7 @@ UNBOUNDED = 2**40
 
 @dataclass(frozen=True)
 class LinearForm:
-    """clamp((x * gain + term(y)) >> shift), where term(y) is y * other_gain + offset, or a table."""
+    """clamp((x * gain + term(y)) >> shift), where term(y) is y * other_gain + offset or a table."""
 
     swapped: bool
     """x is the operator's second input."""

@@ -73,8 +73,8 @@ def _pin_batch(path: Path, graph: onnx.GraphProto) -> tuple[str, tuple[int, ...]
     shape = shape_of(inputs[0])
     if not 2 <= len(shape) <= 4 or shape[0] > 1 or 0 in shape[1:]:
         raise InputError(
-            f"{path} takes shape {[size or '?' for size in shape]}. Export it for [batch, channels] "
-            "and up to two more sizes, with a batch that is 1 or dynamic and all else fixed."
+            f"{path} takes shape {[size or '?' for size in shape]}. Export it for "
+            "[batch, channels] and up to two more sizes, all fixed but a batch of 1 or dynamic."
         )
     inputs[0].type.tensor_type.shape.dim[0].dim_value = 1
     graph.ClearField("value_info")

@@ -100,11 +100,3 @@ class Convolution(Rescaling):
 
 class Dense(Convolution):
     """A fully connected layer, applied to each row of its input."""
-
-    def multipliers(self) -> list[Multiplier]:
-        assert self.weight_scales is not None
-        if self.weight_scales.size > 1:
-            return super().multipliers()
-        # With a single scale, TFLM takes this product in float32.
-        product = float(np.float32(self.inputs[0].int8.scale) * self.weight_scales[0])
-        return [Multiplier.of(product / self.output.int8.scale)] * len(self.weights)

@@ -40,8 +40,8 @@ class Unary(Elementwise):
     """A function of one int8 value, which a table of 256 entries can stand for."""
 
     def requantize(self, centred: Array) -> Array:
-        ratio = np.float32(self.inputs[0].int8.scale) / np.float32(self.output.int8.scale)
-        steps = rescale(centred, *Multiplier.of(float(ratio))) + self.output.int8.zero_point
+        ratio = self.inputs[0].int8.scale / self.output.int8.scale
+        steps = rescale(centred, *Multiplier.of(ratio)) + self.output.int8.zero_point
         return steps.clip(INT8_MIN, INT8_MAX)
 
 
@@ -87,16 +87,13 @@ class Logistic(Unary):
 class Add(Elementwise, Rescaling):
     sign: ClassVar[int] = 1
     """Of the second input."""
-    precision: ClassVar[type[np.floating]] = np.float64
-    """In which TFLM derives the multipliers."""
 
     def multipliers(self) -> list[Multiplier]:
         """For the two inputs to a common scale, and from there to the output."""
-        tensors = (*self.inputs, self.output)
-        left, right, output = (self.precision(tensor.int8.scale) for tensor in tensors)
+        left, right, output = (tensor.int8.scale for tensor in (*self.inputs, self.output))
         common = 2 * max(left, right)
         reals = (left / common, right / common, common / (2**SUM_HEADROOM_BITS * output))
-        return [Multiplier.of(float(real)) for real in reals]
+        return [Multiplier.of(real) for real in reals]
 
     def check_int8(self) -> None:
         require(self.multipliers()[2].shift <= 0, "its output's scale is too small for its inputs'")
@@ -116,7 +113,6 @@ class Add(Elementwise, Rescaling):
 
 class Subtract(Add):
     sign = -1
-    precision = np.float32
 
 
 @dataclass(eq=False)

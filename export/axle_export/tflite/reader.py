@@ -89,6 +89,8 @@ class _Reader:
         raise refusal(self.source, problems)
 
     def operator(self, name: str, record: Any) -> Operator:
+        for index in record.outputs:
+            self.data(index, "INT8")  # a float island is the likelier cause, so it is named first
         require(name in OPERATORS, "this operator is not supported")
         kind, indices, options = OPERATORS[name], list(record.inputs), record.builtinOptions
         (output,) = (self.tensor(index) for index in record.outputs)

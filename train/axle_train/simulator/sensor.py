@@ -24,7 +24,7 @@ class Sensor:
     step_g: float = 1e-6
 
     def measure(self, acceleration: Array, rng: Generator) -> Array:
-        """From m/s² at every integration step to g at `RATE_HZ`. It filters first, or would alias."""
+        """From m/s² at every step to g at `RATE_HZ`. It filters first, or it would alias."""
         low_pass = signal.butter(6, self.bandwidth_hz, fs=1 / STEP_S, output="sos")
         sampled = signal.sosfilt(low_pass, acceleration)[:: round(1 / (STEP_S * RATE_HZ))]
         sensed = sampled * self.gain / STANDARD_GRAVITY

@@ -51,7 +51,7 @@ class Finish:
     patch_half_length: float
 
     def roughness(self, rng: Generator, points: int, length: float) -> Array:
-        """A periodic profile whose third-octave levels are about ISO 3095's limit plus `level_db`."""
+        """A periodic profile, with third-octave levels `level_db` above about ISO 3095's limit."""
         harmonic = np.arange(1, points // 2 + 1)
         wavelength = length / harmonic
         decades = np.log10(wavelength / KNEE_WAVELENGTH_M)

@@ -4,6 +4,7 @@ r0 walks the panel and r1 the layer's stream of constants. For each pair of chan
 holds the weight words, the first channel's index, and then each channel's `REQUANTIZE_WORDS`.
 """
 
+import hashlib
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -24,8 +25,14 @@ LOOP_CYCLES = 8
 @dataclass(frozen=True)
 class Routine:
     text: str
+    positions: int
     cycles: int
     """Estimated, for one pair of channels."""
+
+    @property
+    def label(self) -> str:
+        """Layers that get the same code share it."""
+        return f"tile_{hashlib.sha256(self.text.encode()).hexdigest()[:8]}"
 
 
 @cache
@@ -58,7 +65,7 @@ def tile_routine(tile: Tile) -> Routine | None:
         unroll=unroll,
         passes=passes,
     )
-    return Routine(text, cycles)
+    return Routine(text, tile.positions, cycles)
 
 
 def _parts(tile: Tile, head: int, unroll: int, passes: int) -> dict[str, list[str]]:

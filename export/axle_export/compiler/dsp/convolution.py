@@ -1,8 +1,7 @@
 """Choose a convolution's tile by its estimated cost, and lay out its constants for that tile."""
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +14,24 @@ from axle_export.graph import INT8_MAX
 from axle_export.operators.convolution import Axis, Convolution
 
 PANEL_BYTES = 1024  # a larger panel saves under 1 % of the cycles
+SECOND_ROUTINE_GAIN = 0.01  # the share of a layer's cycles that is worth the flash
 MAX_SHIFT = 22  # the zero point is added before the shift, and must still fit
 
 
-@dataclass(frozen=True)
-class _Layout:
+class _Layout(NamedTuple):
     """The panel is [column, kernel row, channel], with `pitch` values to a column."""
 
     pitch: int
     taps: tuple[int, ...]
     depth: int
+
+
+class _Schedule(NamedTuple):
+    cost: float
+    pitch: int
+    tile: Tile
+    routines: tuple[Routine, Routine]
+    """For the whole tiles of a row, and for its end."""
 
 
 def lower_convolution(name: str, op: Convolution) -> Kernel | None:
@@ -36,24 +43,22 @@ def lower_convolution(name: str, op: Convolution) -> Kernel | None:
         return None
     weights, parameters = folded
 
-    choices = [
-        (layout, tile, routine)
+    schedules = [
+        schedule
         for layout in _layouts(height, width, weights.shape[-1])
-        for tile in _tiles(op, width, layout, weights)
-        if (routine := tile_routine(tile))
+        for schedule in _schedules(op, width, layout, weights)
     ]
-    if not choices:
+    if not schedules:
         return None
-    layout, tile, routine = min(choices, key=lambda choice: _row_cycles(width, *choice[1:]))
+    _, pitch, tile, routines = min(schedules, key=lambda schedule: schedule.cost)
 
     def panel_bytes(tiles: int) -> int:
         columns = (tiles * tile.positions - 1) * width.stride + width.span
-        return 2 * (columns * layout.pitch + 1)  # the last pair may reach one value further
+        return 2 * (columns * pitch + 1)  # the last pair may reach one value further
 
     fitting = range(1, width.outputs // tile.positions + 1)
     tiles = max((count for count in fitting if panel_bytes(count) <= PANEL_BYTES), default=1)
-    stream = _stream(tile, _spread(weights, width, layout.pitch), parameters)
-    label = f"tile_{hashlib.sha256(routine.text.encode()).hexdigest()[:8]}"
+    stream = _stream(tile, _spread(weights, width, pitch), parameters)
     return Kernel(
         "axle_dsp_convolve",
         op.inputs,
@@ -64,16 +69,16 @@ def lower_convolution(name: str, op: Convolution) -> Kernel | None:
             op=op,
             height=height,
             width=width,
-            pitch=layout.pitch,
+            pitch=pitch,
             tile=tile,
             tiles=tiles,
-            label=label,
+            routines=routines,
         ),
         arguments=[f"&{name}"],
         constants=[Constant(f"{name}_weights", stream)],
         scratch_bytes=panel_bytes(tiles),
         runtime=["axle_arithmetic.h", "axle_geometry.h", "axle_dsp_convolution.h"],
-        assembly={label: routine.text},
+        assembly={routine.label: routine.text for routine in routines},
     )
 
 
@@ -112,10 +117,13 @@ def _layouts(height: Axis, width: Axis, channels: int) -> Iterator[_Layout]:
             yield _Layout(column, tuple(sorted(run, key=lambda pair: pair % stride)), 1)
 
 
-def _tiles(op: Convolution, width: Axis, layout: _Layout, weights: Array) -> Iterator[Tile]:
+def _schedules(
+    op: Convolution, width: Axis, layout: _Layout, weights: Array
+) -> Iterator[_Schedule]:
     largest_sum = 128 * np.abs(weights).sum(axis=(1, 2, 3)).max()
+    narrower: list[Routine] = []
     for positions in range(1, min(MAX_POSITIONS, width.outputs) + 1):
-        yield Tile(
+        tile = Tile(
             positions=positions,
             position_stride=width.stride * layout.pitch // 2,
             taps=layout.taps,
@@ -125,10 +133,16 @@ def _tiles(op: Convolution, width: Axis, layout: _Layout, weights: Array) -> Ite
             limits=op.limits,
             clamps_negatives=op.limits[0] >= op.output.int8.zero_point,
         )
-
-
-def _row_cycles(width: Axis, tile: Tile, routine: Routine) -> int:
-    return -(-width.outputs // tile.positions) * routine.cycles
+        if (routine := tile_routine(tile)) is None:
+            return
+        whole, left_over = divmod(width.outputs, positions)
+        overlapping = (whole + bool(left_over)) * routine.cycles
+        yield _Schedule(overlapping, layout.pitch, tile, (routine, routine))
+        if left_over:
+            last = narrower[left_over - 1]
+            fitted = (whole * routine.cycles + last.cycles) * (1 + SECOND_ROUTINE_GAIN)
+            yield _Schedule(fitted, layout.pitch, tile, (routine, last))
+        narrower.append(routine)
 
 
 def _spread(weights: Array, width: Axis, pitch: int) -> Array:

@@ -14,16 +14,21 @@
 
 #if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && !defined(__ARM_BIG_ENDIAN)
 #define AXLE_DSP 1
-#define AXLE_ROUTINE(assembly, ...) assembly
+#define AXLE_ROUTINE(name) name
 #else
 #define AXLE_DSP 0
-#define AXLE_ROUTINE(assembly, ...) {__VA_ARGS__}
+#define AXLE_ROUTINE(name) NULL
 #endif
 
 typedef void axle_tile_routine(const int16_t *panel, const uint32_t *stream, int8_t *output,
                                int32_t tiles);
 
-/* What the assembly has built in. Distances are in pairs of panel values. */
+struct axle_tile {
+    int32_t positions;
+    axle_tile_routine *routine;
+};
+
+/* What the routines have built in, for the plain C. Distances are in pairs of panel values. */
 struct axle_tile_steps {
     int32_t blended; /* a weight halfword is 256 * odd + even, not just the two bytes */
     int32_t depth, tap_count;
@@ -33,13 +38,10 @@ struct axle_tile_steps {
 struct axle_dsp_convolution {
     struct axle_geometry geometry;
     int32_t pitch; /* values to a column of the panel */
-    int32_t tile_positions, tiles_per_panel;
+    int32_t tiles_per_panel;
+    struct axle_tile tile, last_tile; /* the last ends the row, and may overlap the one before */
     const uint32_t *stream; /* for each pair of channels: weights, index, 2 * 4 words to rescale */
-#if AXLE_DSP
-    axle_tile_routine *routine;
-#else
     struct axle_tile_steps steps;
-#endif
 };
 
 /* Four values at a time, which come out in the order 0, 2, 1, 3. The weights are stored so too. */
@@ -76,12 +78,12 @@ static inline void axle_widen(int16_t *to, const int8_t *from, int32_t count, in
     }
 }
 
-/* Fills `count` columns for output row `y`, from the input's column `first` on. */
+/* Widens the input's columns from `first` up to `end`, under output row `y`. */
 static inline void axle_fill_panel(const struct axle_dsp_convolution *layer, const int8_t *input,
-                                   int32_t y, int32_t first, int32_t count, int16_t *panel)
+                                   int32_t y, int32_t first, int32_t end, int16_t *panel)
 {
     const struct axle_geometry *shape = &layer->geometry;
-    const int32_t depth = shape->input_channels, end = first + count;
+    const int32_t depth = shape->input_channels;
     for (int32_t tap = 0; tap < shape->height.kernel; tap++) {
         const int32_t row = axle_position(&shape->height, y, tap);
         int16_t *to = panel + tap * depth;
@@ -130,30 +132,39 @@ static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
 }
 #endif
 
+/* `tiles` tiles side by side in output row `y`, from column `x` on. */
+static void axle_dsp_tiles(const struct axle_dsp_convolution *layer, const struct axle_tile *tile,
+                           int32_t tiles, int32_t y, int32_t x, const int8_t *input, int8_t *output,
+                           int16_t *panel)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    const int32_t count = tiles * tile->positions;
+    const int32_t first = axle_position(&shape->width, x, 0);
+    const int32_t last = axle_position(&shape->width, x + count - 1, shape->width.kernel - 1);
+    axle_fill_panel(layer, input, y, first, last + 1, panel);
+    output += (y * shape->width.outputs + x) * shape->output_channels;
+#if AXLE_DSP
+    tile->routine(panel, layer->stream, output, tiles);
+#else
+    for (int32_t i = 0; i < count; i++, output += shape->output_channels)
+        axle_dsp_position(layer, panel + i * shape->width.stride * layer->pitch, output);
+#endif
+}
+
 AXLE_LAYER void axle_dsp_convolve(const struct axle_dsp_convolution *layer, const int8_t *input,
                                   int8_t *output, void *scratch)
 {
-    const struct axle_geometry *shape = &layer->geometry;
-    const struct axle_axis *width = &shape->width;
+    const int32_t width = layer->geometry.width.outputs, positions = layer->tile.positions;
+    const int32_t whole_tiles = width / positions;
     int16_t *panel = (int16_t *)scratch;
-    for (int32_t y = 0; y < shape->height.outputs; y++) {
-        int32_t tiles = layer->tiles_per_panel, count = tiles * layer->tile_positions;
-        for (int32_t x = 0; x < width->outputs; x += count) {
-            if (x + count > width->outputs) { /* step back, so that the last tile is whole */
-                tiles = (width->outputs - x - 1) / layer->tile_positions + 1;
-                count = tiles * layer->tile_positions;
-                x = width->outputs - count;
-            }
-            const int32_t first = axle_position(width, x, 0);
-            const int32_t last = axle_position(width, x + count - 1, width->kernel - 1);
-            int8_t *to = output + (y * width->outputs + x) * shape->output_channels;
-            axle_fill_panel(layer, input, y, first, last - first + 1, panel);
-#if AXLE_DSP
-            layer->routine(panel, layer->stream, to, tiles);
-#else
-            for (int32_t i = 0; i < count; i++, to += shape->output_channels)
-                axle_dsp_position(layer, panel + i * width->stride * layer->pitch, to);
-#endif
+    for (int32_t y = 0; y < layer->geometry.height.outputs; y++) {
+        for (int32_t done = 0; done < whole_tiles; done += layer->tiles_per_panel) {
+            const int32_t tiles = axle_minimum(layer->tiles_per_panel, whole_tiles - done);
+            axle_dsp_tiles(layer, &layer->tile, tiles, y, done * positions, input, output, panel);
+        }
+        if (whole_tiles * positions < width) {
+            const int32_t x = width - layer->last_tile.positions;
+            axle_dsp_tiles(layer, &layer->last_tile, 1, y, x, input, output, panel);
         }
     }
 }

@@ -1,0 +1,137 @@
+"""Users' own PyTorch networks, through either of torch's exporters."""
+
+import numpy as np
+import pytest
+import torch
+from ai_edge_litert.interpreter import Interpreter
+from support.tools import run_tflm
+from torch import nn
+
+from axle_core.bundle import Bundle
+from axle_core.errors import CheckError, InputError
+from axle_export.export import export
+from axle_export.tflite.reader import read_tflite
+from axle_host.reference import Reference
+from axle_host.validate import validate
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+
+
+class Gated(nn.Module):
+    """A pre-activation block with an SE gate, uneven padding, and two outputs."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.ConstantPad1d((0, 3), 0), nn.Conv1d(3, 10, 7, 2, 1))
+        self.body = nn.Sequential(
+            nn.BatchNorm1d(10), nn.ReLU(), nn.Conv1d(10, 10, 3, padding=2, dilation=2, bias=False)
+        )
+        self.gate = nn.Sequential(nn.AdaptiveAvgPool1d(1), nn.Conv1d(10, 10, 1), nn.Sigmoid())
+        self.head = nn.Linear(10, 3, bias=False)
+        nn.init.uniform_(self.body[0].running_var, 0.2, 2)
+        nn.init.uniform_(self.body[0].running_mean, -0.5, 0.5)
+
+    def forward(self, x):
+        x = self.stem(x)
+        y = self.body(x)
+        x = torch.relu(x + y * self.gate(y) - 0.1)
+        return self.head(x.mean(dim=2)), x
+
+
+def image_network():
+    pooled = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(6, 4)]
+    return nn.Sequential(
+        nn.Conv2d(2, 6, (3, 2), (2, 1), (1, 0)), nn.BatchNorm2d(6), nn.ReLU(), *pooled
+    )
+
+
+def to_onnx(network, shape, folder, dynamo=False):
+    inputs = np.random.default_rng(0).normal(size=(40, *shape)).astype(np.float32)
+    example = (torch.from_numpy(inputs[:1]),)
+    torch.onnx.export(network.eval(), example, folder / "net.onnx", dynamo=dynamo, verbose=False)
+    np.save(folder / "inputs.npy", inputs)
+    return inputs
+
+
+def export_from(folder):
+    return export(folder / "net.onnx", folder / "bundle", calibration=folder / "inputs.npy")
+
+
+@pytest.mark.parametrize("dynamo", [False, True])
+@pytest.mark.parametrize(("make", "shape"), [(Gated, (3, 50)), (image_network, (2, 9, 7))])
+def test_the_int8_file_computes_what_pytorch_did(make, shape, dynamo, tmp_path):
+    torch.manual_seed(0)
+    network = make()
+    inputs = to_onnx(network, shape, tmp_path, dynamo)
+    export_from(tmp_path)
+
+    path = tmp_path / "bundle/model.tflite"
+    graph = read_tflite(path)
+    frames = graph.inputs[0].int8.quantize(np.moveaxis(inputs, 1, -1)).reshape(len(inputs), -1)
+    found = np.split(run_tflm(path.read_bytes(), graph, frames), [graph.outputs[0].size], axis=1)
+    outputs = network(torch.from_numpy(inputs))
+    outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+    for tensor, steps, output in zip(graph.outputs, found, outputs, strict=False):
+        expected = output.detach().movedim(1, -1).flatten(1)
+        np.testing.assert_allclose(
+            tensor.int8.dequantize(steps), expected, atol=6 * tensor.int8.scale
+        )
+    assert validate(tmp_path / "bundle", emulate="native").passed
+
+
+def test_the_shipped_file_is_all_integer_and_runs_on_tflm_and_litert(shipped_bundle):
+    bundle, path = Bundle.open(shipped_bundle), shipped_bundle / "model.tflite"
+    reference = Reference(bundle)
+    inputs = reference.inputs(bundle.frames())
+    expected = reference.int8_outputs(inputs)
+    np.testing.assert_array_equal(run_tflm(path.read_bytes(), reference.graph, inputs), expected)
+
+    litert = Interpreter(str(path))
+    litert.allocate_tensors()
+    assert {tensor["dtype"] for tensor in litert.get_tensor_details()} == {np.int8, np.int32}
+    (source,), (result,) = litert.get_input_details(), litert.get_output_details()
+    for frame, exact in zip(inputs, expected, strict=True):
+        litert.set_tensor(source["index"], frame.reshape(source["shape"]))
+        litert.invoke()
+        # LiteRT rounds differently, and the steps add up over the layers.
+        np.testing.assert_allclose(litert.get_tensor(result["index"])[0], exact, atol=6)
+
+
+def test_every_unsupported_layer_is_named_at_once(tmp_path):
+    network = nn.Sequential(nn.Conv1d(4, 4, 3, groups=2), nn.Tanh(), nn.Flatten(), nn.Linear(32, 2))
+    to_onnx(network, (4, 10), tmp_path)
+    with pytest.raises(InputError, match=r"(?s)/0/Conv.*groups.*/1/Tanh.*/2/Flatten.*mixes"):
+        export_from(tmp_path)
+    assert not (tmp_path / "bundle").exists()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda x: x.transpose(0, 2, 1), r"\[40, 10, 4\].*\[frames, 4, 10\]"),
+        (lambda x: x[:2], "at least 8"),
+        (np.zeros_like, "all the same"),
+    ],
+)
+def test_bad_calibration_is_refused(spoil, message, tmp_path):
+    np.save(tmp_path / "inputs.npy", spoil(to_onnx(nn.Conv1d(4, 4, 3), (4, 10), tmp_path)))
+    with pytest.raises(InputError, match=message):
+        export_from(tmp_path)
+
+
+def test_a_model_that_int8_ruins_is_not_exported(tmp_path):
+    network = nn.Linear(2, 1, bias=False)
+    network.weight.data = torch.tensor([[0.0, 1.0]])
+    np.save(tmp_path / "inputs.npy", to_onnx(network, (2,), tmp_path) * [1e4, 1])
+    with pytest.raises(CheckError, match="too far from float"):
+        export_from(tmp_path)
+    assert not (tmp_path / "bundle").exists()
+
+
+def test_dead_channels_and_dead_layers_quantise_sanely(tmp_path):
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Linear(5, 4), nn.ReLU(), nn.Linear(4, 3))
+    network[0].bias.data.fill_(-100)
+    network[2].weight.data[0], network[2].weight.data[1] = 0, 1e-30
+    to_onnx(network, (5,), tmp_path)
+    assert export_from(tmp_path).error.worst < 0.005

@@ -1,0 +1,124 @@
+"""The node's own C, under the sanitizers and on the emulated board."""
+
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.graphs import GraphMaker
+from support.tools import SANITIZERS, STRICT, run
+
+from axle_core.bundle import Bundle
+from axle_core.errors import InputError
+from axle_core.front_end import FrontEnd, Signal
+from axle_export.export import export
+from axle_export.operators.elementwise import Abs
+from axle_export.tflite.writer import write_tflite
+from axle_firmware.board import Board
+from axle_firmware.build import HERE, build, write_headers
+from axle_firmware.emulator import emulate
+from axle_firmware.protocol import Hello, Identity, Reason, Refusal, Result, Run, decode, encode
+from axle_host.link import connect
+
+
+def sanitised_node(bundle, folder):
+    board = Board.named("native")
+    write_headers(bundle, board, folder)
+    node = [path for path in HERE.glob("node/*.c") if bundle.signal or path.stem != "front_end"]
+    includes = [f"-I{path}" for path in (folder, HERE / "node", bundle.folder)]
+    sources = [*node, board.folder / "board.c", bundle.folder / "c/model.c"]
+    run("cc", "-O1", *STRICT, *SANITIZERS, *includes, *sources, "-o", folder / "node")
+    return lambda line: [decode(p) for p in run(folder / "node", stdin=line).split(b"\0") if p]
+
+
+def one_layer_bundle(size, folder):
+    """Its outputs are its inputs, where those are not negative."""
+    maker = GraphMaker(0)
+    output = maker.add(Abs, [maker.input((1, size))], (1, size), 1)
+    output.quantization = maker.inputs[0].quantization = type(output.int8)(1.0, 0)
+    (folder / "abs.tflite").write_bytes(write_tflite(maker.graph([output])))
+    export(folder / "abs.tflite", folder / "bundle")
+    return Bundle.open(folder / "bundle")
+
+
+def hard_frames(window):
+    rng, index = np.random.default_rng(0), np.arange(window)
+    frames = [np.full(window, level) for level in (0, -32768, 32767)]
+    frames += [np.where(index // period % 2, 32767, -32768) for period in (1, 2, 8, window // 2)]
+    frames += [np.where(index == place, 32767, -32768) for place in (0, window - 1)]
+    frames += [rng.normal(-160, spread, window) for spread in np.geomspace(0.3, 30_000, 30)]
+    return np.clip(frames, -32768, 32767).astype(np.int16)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"levels": 5, "threshold_eighths": 64, "quietest_counts": 1}]
+)
+def test_the_front_end_equals_the_reference_on_hard_frames(settings, shipped_bundle, tmp_path):
+    signal, card = Signal(front_end=FrontEnd(**settings)), Bundle.open(shipped_bundle).card
+    card = card.model_copy(update={"model": card.model.model_copy(update={"signal": signal})})
+    frames = hard_frames(signal.window)
+    talk = sanitised_node(Bundle(shipped_bundle, card), tmp_path)
+    answers = talk(b"".join(encode(Run(frame.tobytes()), 0) for frame in frames))
+    expected = [zlib.crc32(planes.tobytes()) for planes in signal.front_end(frames)]
+    assert [answer.input_crc for answer, _ in answers] == expected
+
+
+def test_the_board_answers_hard_and_repeated_frames_as_the_host_does(shipped_bundle):
+    frames, answers = [*hard_frames(1024)[:12], hard_frames(1024)[3]], []
+    for board in ("native", "nucleo-f429zi"):
+        with emulate(shipped_bundle, board) as node, connect(node.port) as link:
+            results = [link.run(frame.tobytes()) for frame in frames]
+        answers.append([(result.input_crc, result.data) for result in results])
+    assert answers[0] == answers[1] and answers[1][3] == answers[1][-1]
+    ticks = [result.model_ticks for result in results]
+    assert 0 < max(ticks) - min(ticks) + 1 < min(ticks) / 100
+
+
+@pytest.fixture(scope="module")
+def talk(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("echo")
+    return sanitised_node(one_layer_bundle(600, folder), folder)
+
+
+def test_framing_with_a_zero_at_every_place_and_with_none(talk):
+    frames = [bytes(int(index != zero) for index in range(600)) for zero in range(-1, 600)]
+    answers = talk(b"".join(encode(Run(frame), 257 + n) for n, frame in enumerate(frames)))
+    assert [(answer.data, number - 257) for answer, number in answers] == [
+        (frame, n) for n, frame in enumerate(frames)
+    ]
+
+
+@given(st.binary(max_size=3000), st.integers(1, 600), st.integers(1, 255))
+def test_noise_and_damaged_packets_get_no_answer_and_do_no_harm(talk, noise, place, flip):
+    damaged = bytearray(encode(Run(bytes(range(1, 101)) * 6), 1))
+    damaged[place] ^= flip
+    ((answer, sequence),) = talk(noise + damaged + encode(Run(bytes(5000)), 2) + encode(Hello(), 3))
+    assert (answer.board, answer.frame_bytes, sequence) == ("native", 600, 3)
+
+
+def test_wrong_questions_are_refused(talk):
+    line = encode(Run(b"short"), 1) + encode(Result(0, 0, 0, b""), 2)
+    assert talk(line) == [
+        (Refusal(Reason.WRONG_FRAME_SIZE), 1),
+        (Refusal(Reason.UNKNOWN_MESSAGE), 2),
+    ]
+
+
+def test_the_bytes_of_a_packet():
+    checksum = zlib.crc32(b"\1\0\2\3").to_bytes(4, "little")
+    assert encode(Hello(), 0x0302) == b"\0\2\1\7\2\3" + checksum + b"\0"
+    identity = Identity(1, 2, 3, 0, 5, "board", "f" * 64)
+    assert decode(encode(identity, 9).strip(b"\0")) == (identity, 9)
+
+
+def test_the_image_starts_with_a_vector_table(bundle):
+    image = build(bundle, "nucleo-f429zi")
+    binary = image.elf.with_suffix(".bin").read_bytes()
+    stack, reset = np.frombuffer(binary[:8], "<u4")
+    assert 0x2000_0000 < stack <= 0x2002_0000 and 0x0800_0000 < reset < 0x0800_0000 + len(binary)
+
+
+def test_a_model_that_does_not_fit_is_refused_with_the_excess(tmp_path):
+    with pytest.raises(InputError, match=r"does not fit.*RAM.*overflowed by \d+ bytes"):
+        build(one_layer_bundle(140_000, tmp_path).folder, "nucleo-f429zi")
