@@ -12,20 +12,25 @@ class FloatError:
     """Errors in probability for a classifier, else as a share of the output's int8 range."""
 
     mean: float
+    percentile_99: float
+    """Of each frame's largest error."""
     worst: float
     agreement: float
     """The share of frames whose largest output is the float model's largest."""
 
 
 class Budget(Record):
+    """The worst frame is not judged: it grows with the number of frames, on a perfect node too."""
+
     mean: PositiveFloat = 0.03
-    worst: PositiveFloat = 0.25
+    percentile_99: PositiveFloat = 0.2
 
     def allows(self, error: FloatError) -> bool:
-        return error.mean <= self.mean and error.worst <= self.worst
+        return error.mean <= self.mean and error.percentile_99 <= self.percentile_99
 
     def describe(self, error: FloatError) -> str:
         return (
             f"mean error {error.mean:.4f} (budget {self.mean:g}), "
-            f"worst {error.worst:.4f} (budget {self.worst:g})"
+            f"99th percentile {error.percentile_99:.3f} (budget {self.percentile_99:g}), "
+            f"worst {error.worst:.3f}"
         )

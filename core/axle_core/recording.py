@@ -66,6 +66,12 @@ def read_recording(path: Path, hints: Hints | None = None) -> Recording:
     if any(column.is_frequency for column in columns):
         raise InputError(f"{path} is a spectrum. Give the acceleration over time.")
     chosen = _acceleration_columns(path, columns, hints.channel)
+    for column in chosen:
+        if not column.is_acceleration and (np.diff(columns[column].astype(float)) > 0).all():
+            raise InputError(
+                f"{path}: column {column.header!r} only rises, like a time. "
+                "Name the acceleration's column with --channel."
+            )
     names_differ = len({column.name for column in chosen}) == len(chosen)
     channels = {
         column.name if names_differ else column.header: (

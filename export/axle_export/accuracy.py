@@ -22,9 +22,11 @@ def float_error(
         else:
             errors.append(np.abs(found - exact) / (tensor.int8.scale * (INT8_MAX - INT8_MIN)))
         same_choice.append(found.argmax(axis=1) == exact.argmax(axis=1))
+    by_frame = np.hstack(errors).max(axis=1)
     return FloatError(
         mean=float(np.max([error.mean() for error in errors])),
-        worst=float(np.max([error.max() for error in errors])),
+        percentile_99=float(np.quantile(by_frame, 0.99, method="inverted_cdf")),
+        worst=float(by_frame.max()),
         agreement=float(np.all(same_choice, axis=0).mean()),
     )
 

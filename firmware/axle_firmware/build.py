@@ -16,7 +16,8 @@ from axle_firmware import protocol
 from axle_firmware.board import Board, find_program
 
 HERE = Path(__file__).parent
-FLAGS = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-ffunction-sections", "-fdata-sections"]
+FLAGS = ["-std=c11", "-O2", "-ffunction-sections", "-fdata-sections"]
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 ELF, BINARY = "node.elf", "node.bin"
 TIMEOUT_S = 600
 MAX_MESSAGE = 2000
@@ -33,17 +34,18 @@ def build(bundle: Path, board: str, out: Path | None = None) -> Image:
     """Write `node.elf`, and for a real board `node.bin`, to `out` or `BUNDLE/firmware/BOARD`."""
     source, target = Bundle.open(bundle), Board.named(board)
     out = out or bundle / "firmware" / board
-    with output_folder(out, "firmware image") as folder, tempfile.TemporaryDirectory() as headers:
-        write_headers(source, target, Path(headers))
+    with output_folder(out, "firmware image") as folder, tempfile.TemporaryDirectory() as work:
+        write_headers(source, target, Path(work))
         node = [p for p in sorted(HERE.glob("node/*.c")) if source.signal or p.stem != "front_end"]
         script = ["-T", target.linker_script] if target.linker_script else []
-        includes = [f"-iquote{path}" for path in (headers, HERE / "node", bundle.resolve())]
+        includes = [f"-iquote{path}" for path in (work, HERE / "node", bundle.resolve())]
         _compile(
             target,
+            *WARNINGS,
             *includes,
             *node,
             *sorted(target.folder.glob("*.c")),
-            *_model_sources(source),
+            _compile_model(source, target, Path(work)),
             *script,
             *target.link_flags,
             "-Wl,--gc-sections",
@@ -61,9 +63,7 @@ def model_flash_bytes(bundle: Path, board: str = "nucleo-f429zi") -> int | None:
     if not shutil.which(target.compiler):
         return None
     with tempfile.TemporaryDirectory() as folder:
-        merged = Path(folder, "model.o")
-        _compile(target, *_model_sources(Bundle.open(bundle)), "-r", "-nostdlib", "-o", merged)
-        return _sizes(target, merged)[0]
+        return _sizes(target, _compile_model(Bundle.open(bundle), target, Path(folder)))[0]
 
 
 def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
@@ -85,8 +85,11 @@ def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
         (folder / header).write_text(text, encoding="utf-8")
 
 
-def _model_sources(bundle: Bundle) -> list[Path]:
-    return sorted((bundle.folder / C_FOLDER).resolve().glob("*.[cS]"))
+def _compile_model(bundle: Bundle, board: Board, folder: Path) -> Path:
+    """Warnings do not stop it: a user's edit is judged by its results."""
+    sources = sorted((bundle.folder / C_FOLDER).resolve().glob("*.[cS]"))
+    _compile(board, *sources, "-r", "-nostdlib", "-o", folder / "model.o")
+    return folder / "model.o"
 
 
 def _compile(board: Board, *arguments: object) -> None:

@@ -131,7 +131,7 @@ def validation_report(result: Validation) -> Report:
         "answered_frames": result.answered_frames,
         "exact_frames": result.exact_frames,
         "float_agreement": error.agreement if error else None,
-        "float_error": {"mean": error.mean, "worst": error.worst} if error else None,
+        "float_error": asdict(error) if error else None,
         "budget": result.budget.model_dump() if result.budget else None,
         "board": result.node.board if result.node else None,
         "timing": timing,
@@ -174,8 +174,8 @@ def _timing_rows(timing: dict[str, Any], window_s: float | None) -> list[tuple[s
     if timing["clock"] == "emulated":
         cycles = window_s * timing["clock_hz"]
         pace = (
-            f"a window lasts {cycles / 1e6:.0f} million cycles at {timing['clock_hz'] / 1e6:g} MHz: "
-            f"{cycles / total:.0f} to spend on each instruction"
+            f"a window lasts {cycles / 1e6:.0f} million cycles "
+            f"at {timing['clock_hz'] / 1e6:g} MHz: {cycles / total:.0f} to spend on each instruction"
         )
     else:
         pace = f"{total / 1e6 / window_s:.2%} of the {window_s:g} s that a window lasts"

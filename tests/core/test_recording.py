@@ -60,6 +60,8 @@ def test_untidy_files_read_like_the_clean_one(form, tmp_path):
         (CLEAN.replace("time_s", "Frequency [Hz]"), {}, "spectrum"),
         ("z_g\n" + "1,25\n" * 9, {"rate_hz": 2000}, "1 column names above rows of 2"),
         ("time_s,z_g\n0,1\n1,2\n2,1\n", {}, "sampled at 1 Hz"),
+        ("0,5\n1,3\n2,4\n", {"rate_hz": 2000, "unit": "g"}, "column '0' only rises"),
+        ("time_s,z_g\n0,1\n1,ERR\n2,1\n3,1\n4,1\n", {}, "data row 2 "),
         (HEADER, {}, "no rows of numbers"),
         ("", {}, "no rows of numbers"),
         (CLEAN.encode("utf-16"), {}, "UTF-8"),

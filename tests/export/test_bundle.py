@@ -10,8 +10,6 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from hypothesis import given
 from hypothesis import strategies as st
-from support.graphs import random_graph
-from support.tools import STRICT, run
 
 from axle_core.errors import InputError
 from axle_export.compiler.dsp.assembly import tile_routine
@@ -23,6 +21,8 @@ from axle_export.export import export
 from axle_export.graph import Graph, Tensor
 from axle_export.tflite.reader import parse_tflite
 from axle_export.tflite.writer import write_tflite
+from support.graphs import random_graph
+from support.tools import STRICT, run
 
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb"]
 

@@ -4,10 +4,9 @@ import os
 
 import numpy as np
 import pytest
-from support.graphs import GraphMaker, random_graph
-from support.tools import run_on_host, run_tflm
 
 from axle_core.bundle import Bundle
+from axle_export.compiler.linear_form import find_linear_form
 from axle_export.export import export
 from axle_export.graph import Activation
 from axle_export.operators import elementwise
@@ -18,6 +17,8 @@ from axle_export.tflite.writer import write_tflite
 from axle_firmware.emulator import emulate
 from axle_host.link import connect
 from axle_host.reference import Reference
+from support.graphs import GraphMaker, random_graph
+from support.tools import run_on_host, run_tflm
 
 GRAPHS = int(os.environ.get("AXLENODE_GRAPHS", "16"))
 ALL_VALUES = np.arange(-128, 128, dtype=np.int8)
@@ -52,20 +53,23 @@ def test_random_graphs(seed, tmp_path):
 
 
 def test_sums_on_every_pair_of_inputs_in_all_three_forms(tmp_path):
-    maker, outputs = GraphMaker(0), []
+    maker = GraphMaker(0)
     column, row = maker.input((1, 1, 256, 1), 0.03), maker.input((1, 1, 1, 256), 0.0137)
-    for scale in (0.02, 0.06, 1e-7, *maker.rng.uniform(0.01, 0.05, 20)):
+    by_form = {"plain": [], "linear": [], "table": []}
+    for scale in (1e-7, 0.06, *maker.rng.uniform(0.01, 0.05, 100)):
         for kind in (elementwise.Add, elementwise.Subtract):
-            outputs.append(maker.add(kind, [column, row], (1, 1, 256, 256), scale))
-            maker.operators[-1].activation = Activation.NONE
-    graph, frames = maker.graph(outputs), np.tile(ALL_VALUES, 2)[None]
+            output = maker.add(kind, [column, row], (1, 1, 256, 256), scale)
+            form = find_linear_form(maker.operators[-1])
+            by_form["plain" if not form else "linear" if form.table is None else "table"].append(
+                output
+            )
+    assert all(by_form.values())
+    graph = maker.graph([output for outputs in by_form.values() for output in outputs[:8]])
+    frames = np.tile(ALL_VALUES, 2)[None]
     (tmp_path / "sums.tflite").write_bytes(tflite := write_tflite(graph))
     export(tmp_path / "sums.tflite", tmp_path / "bundle")
     found = run_on_host(tmp_path / "bundle/c", frames)
     np.testing.assert_array_equal(found, run_tflm(tflite, graph, frames))
-    code = (tmp_path / "bundle/c/model.c").read_text()
-    plain, tabulated = code.count("(1 << 20)") // 2, code.count("_table0[")
-    assert plain and tabulated and plain + tabulated < len(outputs)
 
 
 @pytest.mark.parametrize("kind", [elementwise.Logistic, elementwise.Abs, elementwise.Relu])

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from ai_edge_litert.interpreter import Interpreter
-from support.tools import run_tflm
 from torch import nn
 
 from axle_core.bundle import Bundle
@@ -13,8 +12,11 @@ from axle_export.export import export
 from axle_export.tflite.reader import read_tflite
 from axle_host.reference import Reference
 from axle_host.validate import validate
+from support.tools import run_tflm
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore:Constant folding"
+)
 
 
 class Gated(nn.Module):

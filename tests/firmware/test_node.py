@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.graphs import GraphMaker
-from support.tools import SANITIZERS, STRICT, run
 
 from axle_core.bundle import Bundle
 from axle_core.errors import InputError
@@ -20,6 +18,8 @@ from axle_firmware.build import HERE, build, write_headers
 from axle_firmware.emulator import emulate
 from axle_firmware.protocol import Hello, Identity, Reason, Refusal, Result, Run, decode, encode
 from axle_host.link import connect
+from support.graphs import GraphMaker
+from support.tools import SANITIZERS, STRICT, run
 
 
 def sanitised_node(bundle, folder):
@@ -117,6 +117,12 @@ def test_the_image_starts_with_a_vector_table(bundle):
     binary = image.elf.with_suffix(".bin").read_bytes()
     stack, reset = np.frombuffer(binary[:8], "<u4")
     assert 0x2000_0000 < stack <= 0x2002_0000 and 0x0800_0000 < reset < 0x0800_0000 + len(binary)
+
+
+@pytest.mark.parametrize("name", ["node", "front_end", "board", "link", "protocol", "settings"])
+def test_a_model_may_share_a_name_with_part_of_the_node(name, tmp_path):
+    export(None, tmp_path / "bundle", name=name)
+    assert build(tmp_path / "bundle", "native").elf.is_file()
 
 
 def test_a_model_that_does_not_fit_is_refused_with_the_excess(tmp_path):

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from support.tools import axlenode
 
 ROOT = Path(__file__).parents[2]

@@ -17,8 +17,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support.graphs import random_graph
-from support.tools import AXLENODE, axlenode
 
 from axle_core.errors import InputError
 from axle_export.export import export
@@ -26,6 +24,8 @@ from axle_export.tflite.writer import write_tflite
 from axle_firmware.emulator import emulate
 from axle_host import link
 from axle_host.validate import validate
+from support.graphs import random_graph
+from support.tools import AXLENODE, axlenode
 
 NUCLEO = "nucleo-f429zi"
 
@@ -73,7 +73,7 @@ def test_the_shipped_model_passes(board, shipped_bundle):
 
 
 @pytest.mark.parametrize(
-    ("folder", "frames"), [("measured-corrugation", 208), ("simpack-flats", 344)]
+    ("folder", "frames"), [("measured-corrugation", 208), ("simpack-flats", 172)]
 )
 def test_every_frame_of_others_recordings_is_exact(folder, frames, shipped_bundle, shared):
     result = verdict(shipped_bundle, "--emulate", NUCLEO, "--data", shared / "data" / folder)

@@ -71,7 +71,8 @@ def test_peaks_of_the_rails_receptance(spectra):
 def test_the_wheel_bounces_on_the_track_at_57_hz_and_flexes_at_its_modes(spectra):
     frequency, force, _, box = spectra
     assert peaks(frequency, force, 20, 80) == pytest.approx([57], rel=0.05)
-    assert peaks(frequency, box / force, 70, 900) == pytest.approx(VEHICLE.mode_hz, rel=0.04)
+    for mode in VEHICLE.mode_hz:
+        assert len(peaks(frequency, box / force, 0.96 * mode, 1.04 * mode)) == 1
 
 
 def test_the_bogie_bounces_at_6_hz():

@@ -46,6 +46,7 @@ def test_the_contrastive_loss_is_the_papers_formula():
 def test_both_forms_of_the_block_are_a_soft_threshold(training):
     torch.manual_seed(0)
     block, features = SoftThreshold(8).train(training), torch.randn(2, 8, 30)
+    block.rounded.eval()
     magnitude = features.abs().mean(dim=2)
     thresholds = (magnitude * block.share(magnitude))[..., None].numpy()
     expected = pywt.threshold(features.numpy(), thresholds, "soft")

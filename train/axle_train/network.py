@@ -8,6 +8,7 @@ from axle_core.front_end import PLANES
 STEM_WIDTH, STEM_KERNEL, STEM_STRIDE = 16, 16, 4
 BLOCKS = ((16, 1), (24, 2), (32, 2), (48, 2))  # width, stride
 SQUEEZE_RATIO = 4
+NOISE_STEPS = 2  # int8 rounds within one step; two leave a margin
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
@@ -15,6 +16,20 @@ def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.
     return nn.Sequential(
         nn.Conv1d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm1d(outputs)
     )
+
+
+class RoundingNoise(nn.Module):
+    """While training, adds noise like that of int8, which halves the error of the export.
+
+    The step is differentiable, so the network learns to keep its ranges tight and its channels
+    alike, and not to hang a decision on less than a step.
+    """
+
+    def forward(self, values: Tensor, scaled_like: Tensor | None = None) -> Tensor:
+        if not self.training:
+            return values
+        step = (values if scaled_like is None else scaled_like).abs().amax() / 127
+        return values + NOISE_STEPS * step * (torch.rand_like(values) - 0.5)
 
 
 class SoftThreshold(nn.Module):
@@ -28,10 +43,13 @@ class SoftThreshold(nn.Module):
             nn.Linear(width // SQUEEZE_RATIO, width),
             nn.Sigmoid(),
         )
+        self.rounded = RoundingNoise()
 
     def forward(self, features: Tensor) -> Tensor:
         magnitude = features.abs().mean(dim=2)
         threshold: Tensor = (magnitude * self.share(magnitude)).unsqueeze(2)
+        threshold = self.rounded(threshold, features)
+        features = self.rounded(features)
         if self.training:
             return features.sign() * (features.abs() - threshold).relu()
         # The same function, slower to differentiate, but exact in int8: all on one scale.
@@ -46,9 +64,11 @@ class Block(nn.Module):
         self.threshold = SoftThreshold(width) if thresholds else nn.Identity()
         same_shape = inputs == width and stride == 1
         self.shortcut = nn.Identity() if same_shape else _convolution(inputs, width, 1, stride)
+        self.rounded = RoundingNoise()
 
     def forward(self, features: Tensor) -> Tensor:
-        residual = self.threshold(self.second(self.first(features).relu()))
+        features = self.rounded(features)
+        residual = self.threshold(self.second(self.rounded(self.first(features)).relu()))
         return torch.relu(self.shortcut(features) + residual)
 
 

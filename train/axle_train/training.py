@@ -1,5 +1,6 @@
 """From a data set to a model folder."""
 
+import ast
 import logging
 import warnings
 from pathlib import Path
@@ -100,6 +101,13 @@ def _write_onnx(network: ResNet, signal: Signal, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
+    for node in program.model.graph:
+        # Reports then say `blocks.2/relu_7`, which can be found in the network.
+        modules = ast.literal_eval(node.metadata_props.get("pkg.torch.onnx.name_scopes", "[]"))[
+            1:-1
+        ]
+        if modules and not node.outputs[0].is_graph_output():
+            node.outputs[0].name = f"{modules[-1]}/{node.outputs[0].name}"
     proto = program.model_proto
     # The exporter notes stack traces on every node: paths that must not travel with a model.
     for part in (proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.initializer):

@@ -53,7 +53,7 @@ def _first_data_line(path: Path, rows: dict[int, list[str]]) -> int:
         for start in range(len(lines)):
             if all(numbers[later] >= usual for later in lines[start : start + FULL_ROWS]):
                 # A row with a bad cell is still data, so that it is reported and not skipped.
-                while start and 2 * numbers[lines[start - 1]] > usual:
+                while start and 2 * numbers[lines[start - 1]] >= usual:
                     start -= 1
                 return lines[start]
     raise InputError(

@@ -17,7 +17,8 @@ static void remove_mean(int32_t *signal, const int16_t *counts)
     int32_t sum = 0;
     for (int i = 0; i < FRONT_WINDOW; i++) sum += counts[i];
     const int32_t mean = (int32_t)((int64_t)sum * (1 << FRONT_FRACTION_BITS) >> FRONT_WINDOW_BITS);
-    for (int i = 0; i < FRONT_WINDOW; i++) signal[i] = counts[i] * (1 << FRONT_FRACTION_BITS) - mean;
+    for (int i = 0; i < FRONT_WINDOW; i++)
+        signal[i] = counts[i] * (1 << FRONT_FRACTION_BITS) - mean;
 }
 
 /* Splits the first `length` values, taken as periodic, into an approximation and then details. */
@@ -94,7 +95,7 @@ static int32_t level_of(int32_t rms)
     return (octave - 1) * FRONT_LEVEL_STEPS_PER_OCTAVE + within - FRONT_LEVEL_OFFSET;
 }
 
-void front_end_run(struct front_end *work, const int16_t *counts, int8_t *input)
+void axle_front_end_run(struct front_end *work, const int16_t *counts, int8_t *input)
 {
     remove_mean(work->signal, counts);
     for (int level = 0; level < FRONT_LEVELS; level++) analyse(work, FRONT_WINDOW >> level);

@@ -16,6 +16,6 @@ struct front_end {
 };
 
 /* Writes `input` as [FRONT_WINDOW][FRONT_PLANES]: the waveform over its RMS, and the level. */
-void front_end_run(struct front_end *work, const int16_t *counts, int8_t *input);
+void axle_front_end_run(struct front_end *work, const int16_t *counts, int8_t *input);
 
 #endif

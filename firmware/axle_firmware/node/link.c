@@ -35,7 +35,8 @@ size_t link_receive(struct link_receiver *receiver, uint8_t byte)
 {
     if (byte == 0) {
         const size_t length = checked_length(receiver);
-        *receiver = (struct link_receiver){.packet = receiver->packet, .capacity = receiver->capacity};
+        *receiver =
+            (struct link_receiver){.packet = receiver->packet, .capacity = receiver->capacity};
         return length;
     }
     if (receiver->block_left) {

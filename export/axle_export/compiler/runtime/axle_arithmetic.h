@@ -26,7 +26,10 @@ static inline int32_t axle_minimum(int32_t a, int32_t b) { return a < b ? a : b;
 static inline int32_t axle_maximum(int32_t a, int32_t b) { return a > b ? a : b; }
 
 /* Overflows as TFLM does on tensors whose range has collapsed, but with defined behaviour. */
-static inline int32_t axle_add(int32_t a, int32_t b) { return (int32_t)((uint32_t)a + (uint32_t)b); }
+static inline int32_t axle_add(int32_t a, int32_t b)
+{
+    return (int32_t)((uint32_t)a + (uint32_t)b);
+}
 
 static inline int32_t axle_saturate(int32_t value)
 {

@@ -42,7 +42,7 @@ AXLE_LAYER void axle_convolve(const struct axle_convolution *layer, const int8_t
                 int32_t value = axle_filter(shape, layer->weights + c * filter_size, input, y, x);
                 value = axle_rescale(axle_add(value, channel[0]), channel[1], channel[2]);
                 value = axle_add(value, shape->output_zero_point);
-                *output++ = (int8_t)axle_minimum(axle_maximum(value, shape->lowest), shape->highest);
+                *output++ = axle_activate(shape, value);
             }
         }
     }

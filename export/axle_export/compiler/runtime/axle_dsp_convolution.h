@@ -125,8 +125,7 @@ static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
             const int32_t sum = sums[i] + (int32_t)stream[0] / 2;
             const int32_t product = axle_rescale(sum, (int32_t)stream[1], 0);
             const int32_t value = (product + (int32_t)stream[2] - (sum < 0)) >> stream[3];
-            channel[axle_minimum(i, shape->output_channels - 1)] =
-                (int8_t)axle_minimum(axle_maximum(value, shape->lowest), shape->highest);
+            channel[axle_minimum(i, shape->output_channels - 1)] = axle_activate(shape, value);
         }
     }
 }

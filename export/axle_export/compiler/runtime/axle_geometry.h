@@ -2,7 +2,7 @@
 #ifndef AXLE_GEOMETRY_H
 #define AXLE_GEOMETRY_H
 
-#include <stdint.h>
+#include "axle_arithmetic.h"
 
 struct axle_axis {
     int32_t inputs, outputs, kernel, stride, dilation, padding;
@@ -24,6 +24,11 @@ static inline int32_t axle_position(const struct axle_axis *axis, int32_t output
 static inline int axle_inside(const struct axle_axis *axis, int32_t position)
 {
     return position >= 0 && position < axis->inputs;
+}
+
+static inline int8_t axle_activate(const struct axle_geometry *shape, int32_t value)
+{
+    return (int8_t)axle_minimum(axle_maximum(value, shape->lowest), shape->highest);
 }
 
 #endif

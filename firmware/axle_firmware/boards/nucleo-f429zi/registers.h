@@ -14,7 +14,8 @@
 #define RCC_CR_PLLRDY (1u << 25)
 #define RCC_PLLCFGR REGISTER(0x40023804)
 #define RCC_PLLCFGR_RESERVED 0xF0BC8000u
-#define RCC_PLLCFGR_FROM_HSE(m, n, p, q) ((m) | (n) << 6 | ((p) / 2 - 1) << 16 | 1u << 22 | (q) << 24)
+#define RCC_PLLCFGR_FROM_HSE(m, n, p, q) \
+    ((m) | (n) << 6 | ((p) / 2 - 1) << 16 | 1u << 22 | (q) << 24)
 #define RCC_CFGR REGISTER(0x40023808)
 #define RCC_CFGR_SW_PLL (2u << 0)
 #define RCC_CFGR_SWS_PLL (2u << 2)
