@@ -9,14 +9,14 @@ from axle_core.stored import Record
 
 @dataclass(frozen=True)
 class FloatError:
-    """Errors in probability for a classifier, else as a share of the output's int8 range."""
+    """Errors in probability for a classifier, else as a share of the output's usual range."""
 
     mean: float
     percentile_99: float
     """Of each frame's largest error."""
     worst: float
-    agreement: float
-    """The share of frames whose largest output is the float model's largest."""
+    agreement: float | None
+    """The share of frames whose largest output is the float model's. None for one output."""
 
 
 class Budget(Record):

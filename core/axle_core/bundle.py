@@ -27,7 +27,6 @@ class BundleCard(Document):
     name: str = Field(pattern=NAME_PATTERN)
     """The prefix of the C files and of their public names."""
     cpu: str
-    tflite_sha256: str
     input_bytes: PositiveInt
     budget: Budget | None
     """None when the source was already int8, so that there is no float model."""

@@ -14,12 +14,14 @@ ACCELERATION_UNITS = {
     "g": 1.0,
     "mg": 1e-3,
     "ms2": 1 / STANDARD_GRAVITY,
+    "mms2": 1e-3 / STANDARD_GRAVITY,
     "mss": 1 / STANDARD_GRAVITY,
     "mps2": 1 / STANDARD_GRAVITY,
 }
-TIME_UNITS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6}
+TIME_UNITS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 SPEED_UNITS = {"kmh": 1.0, "kph": 1.0, "ms": 3.6, "mps": 3.6, "mph": 1.609344}
-KNOWN_UNITS = {*ACCELERATION_UNITS, *TIME_UNITS, *SPEED_UNITS, "m", "km", "hz"}
+OTHER_UNITS = {"m", "mm", "km", "hz", "mv", "mvg", "volt", "counts", "lsb", "degc"}
+KNOWN_UNITS = {*ACCELERATION_UNITS, *TIME_UNITS, *SPEED_UNITS, *OTHER_UNITS}
 
 TIME_NAMES = {"t", "time", "timestamp"}
 SPEED_NAMES = {"v", "speed", "velocity"}
@@ -55,7 +57,8 @@ class Column:
 
     @property
     def is_time(self) -> bool:
-        return plain_name(self.name) in TIME_NAMES
+        named = plain_name(self.name) in TIME_NAMES and self.unit in (None, *TIME_UNITS)
+        return named or self.unit == "s"
 
     @property
     def is_speed(self) -> bool:

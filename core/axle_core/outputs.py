@@ -11,6 +11,7 @@ from axle_core.errors import InputError
 
 LEDGER = ".axlenode.json"
 LEDGER_VERSION = 1
+FIRMWARE_IMAGE = "firmware image"  # made from the bundle around it, and replaced with it
 
 
 def file_sha256(path: Path) -> str:
@@ -55,9 +56,10 @@ def check_replaceable(destination: Path, kind: str) -> None:
     if _read_ledger(destination)[0] != kind:
         raise InputError(f"{destination} exists and is not a {kind} that axlenode wrote. {mend}")
     written = {
-        ledger.parent / name: digest
-        for ledger in destination.rglob(LEDGER)
-        for name, digest in _read_ledger(ledger.parent)[1].items()
+        folder / name: digest
+        for folder in (ledger.parent for ledger in destination.rglob(LEDGER))
+        if folder == destination or _read_ledger(folder)[0] == FIRMWARE_IMAGE
+        for name, digest in _read_ledger(folder)[1].items()
     }
     for name, digest in _hashes(destination).items():
         if written.get(destination / name) != digest:

@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_core.columns import ACCELERATION_UNITS, SPEED_UNITS, TIME_UNITS, Column, plain_unit
+from axle_core.columns import (
+    ACCELERATION_UNITS,
+    KNOWN_UNITS,
+    SPEED_UNITS,
+    TIME_UNITS,
+    Column,
+    plain_unit,
+)
 from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.readers import READERS
@@ -126,6 +133,8 @@ def _g_per_unit(path: Path, column: Column, hint: str | None) -> float:
     given = ACCELERATION_UNITS.get(plain_unit(hint or ""))
     if hint and not given:
         raise InputError(f"{path}: the unit {hint!r} is not known. Use g or m/s2.")
+    if not stated and column.unit in (*KNOWN_UNITS, "v"):
+        raise InputError(f"{path}: {column.header!r} is no acceleration. Convert it to g or m/s2.")
     if stated and given and stated != given:
         raise InputError(f"{path}: {column.header!r} is not in {hint}. Leave the unit out.")
     if factor := stated or given:
@@ -136,6 +145,7 @@ def _g_per_unit(path: Path, column: Column, hint: str | None) -> float:
 def _rate_hz(path: Path, columns: dict[Column, Array], hint: float | None) -> float:
     rate = hint
     clocks = [column for column in columns if column.is_time and np.isfinite(columns[column]).any()]
+    clocks.sort(key=lambda column: column.unit is None)
     if clocks:
         step = _even_step(path, _complete(path, clocks[0], columns[clocks[0]]))
         if seconds := TIME_UNITS.get(clocks[0].unit or ""):
@@ -165,6 +175,11 @@ def _even_step(path: Path, times: Array) -> float:
         raise InputError(
             f"{path}: time goes from {times[row - 1]:.12g} to {times[row]:.12g} in data row "
             f"{row + 1}. Split the file at the gap, or save the times with more digits."
+        )
+    drift = np.abs(times - np.linspace(times[0], times[-1], len(times)))
+    if drift.max() > usual + RATE_TOLERANCE * (times[-1] - times[0]):
+        raise InputError(
+            f"{path}: the rate changes near data row {drift.argmax() + 1}. Split the file there."
         )
     return float(steps.mean())
 

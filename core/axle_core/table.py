@@ -38,11 +38,11 @@ def find_separator(path: Path) -> str:
 
 
 def read_rows(path: Path, separator: str, limit: int | None = None) -> dict[int, list[str]]:
-    """The trimmed cells of each row that holds any, by line number."""
+    """The trimmed cells of each row that holds any, by row number."""
     with open_text(path) as file:
         reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, limit)]
-    return {line: row for line, row in rows if any(row)}
+        rows = [[cell.strip() for cell in row] for row in islice(reader, limit)]
+    return {line: row for line, row in enumerate(rows, 1) if any(row)}
 
 
 def plain_name(header: str) -> str:

@@ -6,7 +6,9 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_core.budget import FloatError
-from axle_export.graph import INT8_MAX, INT8_MIN, Graph
+from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Tensor
+
+USUAL_SHARE = 0.75
 
 
 def float_error(
@@ -20,14 +22,15 @@ def float_error(
         if logits:
             errors.append(np.abs(_probabilities(found) - _probabilities(exact)))
         else:
-            errors.append(np.abs(found - exact) / (tensor.int8.scale * (INT8_MAX - INT8_MIN)))
-        same_choice.append(found.argmax(axis=1) == exact.argmax(axis=1))
+            errors.append(np.abs(found - exact) / _usual_range(tensor, exact))
+        if tensor.size > 1:
+            same_choice.append(found.argmax(axis=1) == exact.argmax(axis=1))
     by_frame = np.hstack(errors).max(axis=1)
     return FloatError(
         mean=float(np.max([error.mean() for error in errors])),
         percentile_99=float(np.quantile(by_frame, 0.99, method="inverted_cdf")),
         worst=float(by_frame.max()),
-        agreement=float(np.all(same_choice, axis=0).mean()),
+        agreement=float(np.all(same_choice, axis=0).mean()) if same_choice else None,
     )
 
 
@@ -44,6 +47,12 @@ def layer_errors(exact: Graph, quantised: Graph, inputs: Sequence[Array]) -> dic
             power[index] += np.square(floats[real]).sum()
     shares = np.sqrt(noise / np.where(power > 0, power, 1))
     return {tensor.name: float(share) for (tensor, _), share in zip(pairs, shares, strict=True)}
+
+
+def _usual_range(tensor: Tensor, exact: Array) -> float:
+    """What most frames span. One outlier can stretch the int8 range, and hide any error in it."""
+    peak = float(np.quantile(np.abs(exact).max(axis=1), USUAL_SHARE))
+    return 2 * peak or tensor.int8.scale * (INT8_MAX - INT8_MIN)
 
 
 def _probabilities(logits: Array) -> Array:

@@ -13,7 +13,7 @@ from axle_core.bundle import BundleCard
 from axle_core.errors import CheckError, InputError
 from axle_core.front_end import STEPS_PER_UNIT
 from axle_core.model import SHIPPED_MODEL, Model, ModelCard
-from axle_core.outputs import file_sha256, output_folder
+from axle_core.outputs import output_folder
 from axle_export.accuracy import float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
 from axle_export.compiler.emit import compile_graph, tflm_array
@@ -75,6 +75,10 @@ def export(
             f"{name!r} cannot name C files and functions. Use a letter, then up to 39 letters, "
             "digits or underscores, and not the name of a C header or of axlenode's own files."
         )
+    if any(path and path.resolve().is_relative_to(out.resolve()) for path in (source, calibration)):
+        raise InputError(
+            f"{out} holds the model to export, and would be replaced. Choose another --out."
+        )
     with output_folder(out, "bundle") as folder:
         converted = _convert(source or SHIPPED_MODEL, calibration)
         # The C comes from the file itself, so that the two cannot differ.
@@ -91,7 +95,6 @@ def export(
         card = BundleCard(
             name=name,
             cpu=cpu,
-            tflite_sha256=file_sha256(folder / bundle.TFLITE),
             input_bytes=sum(tensor.size for tensor in graph.inputs),
             budget=Budget() if converted.float_model else None,
             model=converted.model_card,

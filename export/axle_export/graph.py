@@ -61,6 +61,8 @@ class Tensor:
     quantization: Quantization | None = None
     data: Array | None = None
     """The values of a constant."""
+    index: int | None = None
+    """Its number in the `.tflite` that it was read from."""
 
     def __post_init__(self) -> None:
         require(

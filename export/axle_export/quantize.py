@@ -30,9 +30,9 @@ def quantize(
     if input_quantization:
         fixed |= dict.fromkeys(graph.inputs, input_quantization)
     for family in _families(graph, ranges):
-        chosen = next((fixed[t] for t in family if t in fixed), _cover(_union(family, ranges)))
+        chosen = _choose(family, ranges, fixed)
         for tensor in family:
-            tensor.quantization = fixed.get(tensor, chosen)
+            tensor.quantization = chosen
             if tensor.data is not None:
                 tensor.data = chosen.quantize(tensor.data)
     for op in graph.operators:
@@ -70,6 +70,23 @@ def _families(graph: Graph, ranges: Mapping[Tensor, Range]) -> list[list[Tensor]
             if _union([*members, op.output], ranges) == _union(members, ranges):
                 join(op.inputs[0], op.output)
     return list({id(members): members for members in family.values()}.values())
+
+
+def _choose(
+    family: Sequence[Tensor], ranges: Mapping[Tensor, Range], fixed: Mapping[Tensor, Quantization]
+) -> Quantization:
+    span = _union(family, ranges)
+    given = [tensor for tensor in family if tensor in fixed]
+    if not given:
+        return _cover(span)
+    chosen = fixed[given[0]]
+    low, high = chosen.dequantize(np.array([INT8_MIN - 1, INT8_MAX + 1]))
+    if span[0] < low or span[1] > high or any(fixed[tensor] != chosen for tensor in given):
+        raise InputError(
+            f"{given[0].name} has a fixed int8 range, but meets wider values in a minimum or "
+            "maximum. Write that layer with sums and ReLU."
+        )
+    return chosen
 
 
 def _union(tensors: Sequence[Tensor], ranges: Mapping[Tensor, Range]) -> Range:

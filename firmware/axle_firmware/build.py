@@ -11,13 +11,14 @@ import jinja2
 from axle_core import front_end
 from axle_core.bundle import C_FOLDER, Bundle
 from axle_core.errors import InputError
-from axle_core.outputs import output_folder
+from axle_core.outputs import FIRMWARE_IMAGE, output_folder
 from axle_firmware import protocol
 from axle_firmware.board import Board, find_program
 
 HERE = Path(__file__).parent
 FLAGS = ["-std=c11", "-O2", "-ffunction-sections", "-fdata-sections"]
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+TRACE = "-DAXLE_TRACE=axle_trace"
 ELF, BINARY = "node.elf", "node.bin"
 TIMEOUT_S = 600
 MAX_MESSAGE = 2000
@@ -34,7 +35,7 @@ def build(bundle: Path, board: str, out: Path | None = None) -> Image:
     """Write `node.elf`, and for a real board `node.bin`, to `out` or `BUNDLE/firmware/BOARD`."""
     source, target = Bundle.open(bundle), Board.named(board)
     out = out or bundle / "firmware" / board
-    with output_folder(out, "firmware image") as folder, tempfile.TemporaryDirectory() as work:
+    with output_folder(out, FIRMWARE_IMAGE) as folder, tempfile.TemporaryDirectory() as work:
         write_headers(source, target, Path(work))
         node = [p for p in sorted(HERE.glob("node/*.c")) if source.signal or p.stem != "front_end"]
         script = ["-T", target.linker_script] if target.linker_script else []
@@ -45,7 +46,7 @@ def build(bundle: Path, board: str, out: Path | None = None) -> Image:
             *includes,
             *node,
             *sorted(target.folder.glob("*.c")),
-            _compile_model(source, target, Path(work)),
+            _compile_model(source, target, Path(work), TRACE),
             *script,
             *target.link_flags,
             "-Wl,--gc-sections",
@@ -85,10 +86,10 @@ def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
         (folder / header).write_text(text, encoding="utf-8")
 
 
-def _compile_model(bundle: Bundle, board: Board, folder: Path) -> Path:
+def _compile_model(bundle: Bundle, board: Board, folder: Path, *flags: str) -> Path:
     """Warnings do not stop it: a user's edit is judged by its results."""
     sources = sorted((bundle.folder / C_FOLDER).resolve().glob("*.[cS]"))
-    _compile(board, *sources, "-r", "-nostdlib", "-o", folder / "model.o")
+    _compile(board, *flags, *sources, "-r", "-nostdlib", "-o", folder / "model.o")
     return folder / "model.o"
 
 

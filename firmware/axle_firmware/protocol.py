@@ -15,6 +15,7 @@ from cobs import cobs
 VERSION = 1
 HEADER = struct.Struct("<HH")  # the message's code, the sequence number
 CHECKSUM = struct.Struct("<I")
+LAYER = struct.Struct("<II")  # the tensor's number in the .tflite, its CRC-32
 DELIMITER = b"\0"
 TEXT_BYTES = 64
 
@@ -73,6 +74,7 @@ class Identity(Message):
     protocol_version: int
     frame_bytes: int
     output_bytes: int
+    layer_bytes: int
     clock: int
     ticks_per_second: int
     board: str
@@ -94,7 +96,7 @@ class Result(Message):
     input_crc: int
     """The CRC-32 of the model's input, which checks the front end without sending it back."""
     data: bytes
-    """The output tensors, in order."""
+    """The output tensors in order, then a `LAYER` for each tensor that the model stored."""
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,11 @@ class Link:
             )
 
     def run(self, frame: bytes) -> Result:
-        line_s = (len(frame) + self.identity.output_bytes) * BITS_PER_BYTE / BAUD
+        line_s = (
+            (len(frame) + self.identity.output_bytes + self.identity.layer_bytes)
+            * BITS_PER_BYTE
+            / BAUD
+        )
         return self._ask(Run(frame), Result, RUN_WAIT_S + 2 * line_s, RUN_ATTEMPTS)
 
     def _ask(self, question: Message, kind: type[Answer], wait_s: float, attempts: int) -> Answer:

@@ -1,5 +1,9 @@
 """What a node should answer, worked out on the host without the bundle's C."""
 
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from axle_core.arrays import Array
@@ -13,35 +17,64 @@ from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.layout import channels_first
 from axle_export.tflite.reader import read_tflite
 
+FRAMES_PER_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Expected:
+    """For one frame. Inputs and outputs are each frame's tensors, one after another."""
+
+    inputs: Array
+    layer_crcs: dict[int | None, int]
+    outputs: Array
+    float_outputs: Array | None
+
 
 class Reference:
-    """Inputs and outputs are int8 [frames, bytes]: each frame's tensors, one after another."""
-
     def __init__(self, bundle: Bundle) -> None:
         self.signal = bundle.signal
         self.graph = read_tflite(bundle.folder / TFLITE)
         self.tflite_sha256 = file_sha256(bundle.folder / TFLITE)
         self.float_model = FloatModel(bundle.folder / FLOAT_MODEL) if bundle.card.budget else None
+        self.layers = {op.output.index: op.output for op in self.graph.operators}
         self.output_bytes = sum(tensor.size for tensor in self.graph.outputs)
-        if sum(tensor.size for tensor in self.graph.inputs) != bundle.card.input_bytes:
-            raise InputError(f"{bundle.folder / TFLITE} is not this bundle's. Export it again.")
+        input_bytes = sum(tensor.size for tensor in self.graph.inputs)
+        if input_bytes != bundle.card.input_bytes or not self._float_model_fits(input_bytes):
+            raise InputError(f"{bundle.folder} mixes files of several models. Export it again.")
 
-    def inputs(self, frames: Array) -> Array:
-        return self.signal.front_end(frames).reshape(len(frames), -1) if self.signal else frames
-
-    def int8_outputs(self, inputs: Array) -> Array:
-        outputs = self.graph.run(_split(inputs, self.graph.inputs))
-        return np.hstack([output.reshape(len(inputs), -1) for output in outputs])
-
-    def float_outputs(self, inputs: Array) -> Array:
-        assert self.float_model is not None
-        real = self.graph.inputs[0].int8.dequantize(inputs)
-        outputs = self.float_model.run(channels_first(real, self.float_model.input_shape))
-        return np.hstack([output.reshape(len(inputs), -1) for output in outputs])
+    def expect(self, frames: Array) -> Iterator[Expected]:
+        for start in range(0, len(frames), FRAMES_PER_BATCH):
+            batch = frames[start : start + FRAMES_PER_BATCH]
+            inputs = self.signal.front_end(batch).reshape(len(batch), -1) if self.signal else batch
+            for values in self.graph.trace(_split(inputs, self.graph.inputs)):
+                for index in range(len(values[self.graph.inputs[0]])):
+                    yield self._expected(
+                        {t: v[index].ravel() for t, v in values.items() if t.data is None}
+                    )
 
     def float_error(self, int8_outputs: Array, float_outputs: Array) -> FloatError:
         found, expected = (_split(x, self.graph.outputs) for x in (int8_outputs, float_outputs))
         return float_error(self.graph, found, expected, logits=self.signal is not None)
+
+    def _expected(self, values: dict[Tensor, Array]) -> Expected:
+        inputs = np.concatenate([values[tensor] for tensor in self.graph.inputs])
+        return Expected(
+            inputs,
+            {index: zlib.crc32(values[tensor].data) for index, tensor in self.layers.items()},
+            np.concatenate([values[tensor] for tensor in self.graph.outputs]),
+            self._run_float(self.float_model, inputs) if self.float_model else None,
+        )
+
+    def _run_float(self, model: FloatModel, inputs: Array) -> Array:
+        real = channels_first(self.graph.inputs[0].int8.dequantize(inputs), model.input_shape)
+        return np.concatenate([output.ravel() for output in model.run(real)])
+
+    def _float_model_fits(self, input_bytes: int) -> bool:
+        if (model := self.float_model) is None:
+            return True
+        return bool(np.prod(model.input_shape) == input_bytes) and (
+            self._run_float(model, np.zeros(input_bytes, np.int8)).size == self.output_bytes
+        )
 
 
 def _split(rows: Array, tensors: list[Tensor]) -> list[Array]:

@@ -17,13 +17,20 @@ if TYPE_CHECKING:  # a report must not make every command import every stage
     from axle_firmware.build import Image
     from axle_host.validate import Validation
 
+Rows = list[tuple[str, str]]
+
 LABEL_WIDTH = 12
+CLOCK_SOURCES = {
+    "emulated": "counted by the emulator",
+    "host": "on this computer",
+    "cycles": "on the board",
+}
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
-    rows: list[tuple[str, str]]
+    rows: Rows
     fields: dict[str, Any]
 
     def __str__(self) -> str:
@@ -102,27 +109,10 @@ def image_report(image: Image) -> Report:
 
 
 def validation_report(result: Validation) -> Report:
-    error, timing = result.float_error, _timing(result)
-    rows = (
-        [("node", f"{result.node.board}, model {result.node.tflite_sha256[:12]}")]
-        if result.node
-        else []
-    )
-    exact = result.exact_frames == result.frames
-    rows.append(
-        (
-            "exact",
-            f"{_verdict(exact)}: {result.exact_frames:,} of {result.frames:,} frames "
-            "equal the integer reference",
-        )
-    )
-    if error and result.budget:
-        rows.append(
-            ("float", f"{_verdict(result.budget.allows(error))}: {result.budget.describe(error)}")
-        )
-        rows.append(("", f"the same largest output in {error.agreement:.1%} of frames"))
-    elif result.budget is None:
-        rows.append(("float", "not compared: the bundle has no float model"))
+    node, error = result.node, result.float_error
+    timing = _timing(result) if result.answered_frames else None
+    rows = [("node", f"{node.board}, model {node.tflite_sha256[:12]}")] if node else []
+    rows += _verdict_rows(result)
     rows += _timing_rows(timing, result.window_s) if timing else []
     rows += [("problem", problem) for problem in result.problems]
     fields = {
@@ -133,50 +123,57 @@ def validation_report(result: Validation) -> Report:
         "float_agreement": error.agreement if error else None,
         "float_error": asdict(error) if error else None,
         "budget": result.budget.model_dump() if result.budget else None,
-        "board": result.node.board if result.node else None,
-        "timing": timing,
+        "board": node.board if node else None,
+        "timing": asdict(timing) if timing else None,
         "problems": result.problems,
     }
     return Report("PASSED" if result.passed else "FAILED", rows, fields)
 
 
-def _verdict(holds: bool) -> str:
-    return "pass" if holds else "FAIL"
+def _verdict_rows(result: Validation) -> Rows:
+    def verdict(holds: bool, evidence: str) -> str:
+        return f"{'pass' if holds else 'FAIL'}: {evidence}"
+
+    count = f"{result.exact_frames:,} of {result.frames:,} frames equal the integer reference"
+    rows = [("exact", verdict(result.exact_frames == result.frames, count))]
+    if (budget := result.budget) is None:
+        rows.append(("float", "not compared: the bundle has no float model"))
+    elif error := result.float_error:
+        rows.append(("float", verdict(budget.allows(error), budget.describe(error))))
+        if error.agreement is not None:
+            rows.append(("", f"the same largest output in {error.agreement:.1%} of frames"))
+    return rows
 
 
-def _timing(result: Validation) -> dict[str, Any] | None:
-    """The slowest frame. An emulator's clock gives a count, never a time."""
-    if not (node := result.node) or not result.answered_frames:
-        return None
-    unit, per_second = ("instructions", 1e9) if node.clock == Clock.EMULATED else ("us", 1e6)
-    return {
-        "clock": Clock(node.clock).name.lower(),
-        "clock_hz": node.ticks_per_second,
-        "unit": unit,
-        "front_end": round(result.front_end_ticks / node.ticks_per_second * per_second),
-        "model": round(result.model_ticks / node.ticks_per_second * per_second),
-    }
+@dataclass(frozen=True)
+class _Timing:
+    """Of the slowest frame. An emulator's clock gives a count, never a time."""
+
+    clock: str
+    clock_hz: int
+    unit: str
+    front_end: int
+    model: int
 
 
-def _timing_rows(timing: dict[str, Any], window_s: float | None) -> list[tuple[str, str]]:
-    where = {
-        "emulated": "counted by the emulator",
-        "host": "on this computer",
-        "cycles": "on the board",
-    }
-    parts = f"front end {timing['front_end']:,}, " if window_s else ""
-    rows = [
-        ("slowest", f"{parts}model {timing['model']:,} {timing['unit']}, {where[timing['clock']]}")
-    ]
+def _timing(result: Validation) -> _Timing:
+    assert result.node is not None
+    clock, clock_hz = Clock(result.node.clock), result.node.ticks_per_second
+    unit, per_second = ("instructions", 1e9) if clock is Clock.EMULATED else ("us", 1e6)
+    ticks = (result.front_end_ticks, result.model_ticks)
+    return _Timing(
+        clock.name.lower(), clock_hz, unit, *(round(t * per_second / clock_hz) for t in ticks)
+    )
+
+
+def _timing_rows(timing: _Timing, window_s: float | None) -> Rows:
+    model = f"model {timing.model:,} {timing.unit}, {CLOCK_SOURCES[timing.clock]}"
     if window_s is None:
-        return rows
-    total = timing["front_end"] + timing["model"]
-    if timing["clock"] == "emulated":
-        cycles = window_s * timing["clock_hz"]
-        pace = (
-            f"a window lasts {cycles / 1e6:.0f} million cycles "
-            f"at {timing['clock_hz'] / 1e6:g} MHz: {cycles / total:.0f} to spend on each instruction"
-        )
+        return [("slowest", model)]
+    total = timing.front_end + timing.model
+    if timing.clock == "emulated":
+        each = window_s * timing.clock_hz / total
+        pace = f"a window at {timing.clock_hz / 1e6:g} MHz leaves {each:.0f} cycles an instruction"
     else:
         pace = f"{total / 1e6 / window_s:.2%} of the {window_s:g} s that a window lasts"
-    return [*rows, ("pace", pace)]
+    return [("slowest", f"front end {timing.front_end:,}, {model}"), ("pace", pace)]

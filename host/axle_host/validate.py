@@ -1,7 +1,7 @@
 """Prove over serial that a node computes what was trained."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,11 +16,9 @@ from axle_core.errors import CheckError, InputError
 from axle_core.progress import progress
 from axle_core.recording import Hints
 from axle_firmware import emulator
-from axle_firmware.protocol import Identity
+from axle_firmware.protocol import LAYER, Identity, Result
 from axle_host.link import Link, connect
-from axle_host.reference import Reference
-
-FRAMES_PER_BATCH = 256
+from axle_host.reference import Expected, Reference
 
 
 @dataclass
@@ -42,17 +40,6 @@ class Validation:
         return self.exact_frames == self.frames and not self.problems
 
 
-@dataclass(frozen=True)
-class _Expected:
-    """One frame, and what the references make of it."""
-
-    place: str
-    frame: Array
-    input_crc: int
-    int8_outputs: Array
-    float_outputs: Array | None
-
-
 def validate(
     bundle: Path,
     port: str | None = None,
@@ -65,7 +52,7 @@ def validate(
     `data` are recordings, data sets or folders of recordings. Without any, the bundle's own frames
     are sent. A node that fails, in any way, gives a result that has not `passed`.
     """
-    if (port is None) == (emulate is None):
+    if bool(port) == bool(emulate):
         raise InputError("Say where the node is: give either --port or --emulate.")
     source = Bundle.open(bundle)
     reference, sets = Reference(source), _read_frames(source, data, hints or Hints())
@@ -75,7 +62,9 @@ def validate(
         window_s=source.signal.window / source.signal.rate_hz if source.signal else None,
     )
     with ExitStack() as stack:
-        port = port or stack.enter_context(emulator.emulate(bundle, emulate or "")).port
+        if emulate:
+            port = stack.enter_context(emulator.emulate(bundle, emulate)).port
+        assert port is not None
         try:
             link = stack.enter_context(connect(port))
             result.node = link.identity
@@ -118,48 +107,46 @@ def _check_identity(node: Identity, reference: Reference, frame_bytes: int) -> N
 def _check_frames(
     link: Link, reference: Reference, sets: list[tuple[str, Array]], result: Validation
 ) -> None:
-    answers, floats = [], []
-    for expected in progress(_expectations(reference, sets), "Validating", result.frames):
-        answer = link.run(expected.frame.tobytes())
-        outputs = np.frombuffer(answer.data, np.int8)
-        if outputs.shape != expected.int8_outputs.shape:
-            raise CheckError(f"The node's answer to {expected.place} has {len(outputs)} bytes.")
+    cases = (
+        (f"frame {index} of {name}", frames[index], expected)
+        for name, frames in sets
+        for index, expected in enumerate(reference.expect(frames))
+    )
+    outputs, floats = [], []
+    for place, frame, expected in progress(cases, "Validating", result.frames):
+        answer = link.run(frame.tobytes())
+        layer_bytes = len(answer.data) - reference.output_bytes
+        if layer_bytes < 0 or layer_bytes % LAYER.size:
+            raise CheckError(f"The node's answer to {place} has the wrong length.")
         result.answered_frames += 1
         result.front_end_ticks = max(result.front_end_ticks, answer.front_end_ticks)
         result.model_ticks = max(result.model_ticks, answer.model_ticks)
-        difference = _difference(expected, answer.input_crc, outputs)
+        outputs.append(np.frombuffer(answer.data, np.int8, reference.output_bytes))
+        floats.append(expected.float_outputs)
+        difference = _difference(reference, expected, answer, outputs[-1])
         result.exact_frames += difference is None
         if difference and not result.problems:
-            result.problems.append(f"The first difference is in {expected.place}: {difference}.")
-        answers.append(outputs)
-        floats.append(expected.float_outputs)
+            result.problems.append(f"The first difference is in {place}: {difference}.")
     if result.budget:
-        result.float_error = reference.float_error(np.array(answers), np.array(floats))
-        if not result.budget.allows(result.float_error):
-            result.problems.append("The node is further from the float model than the budget.")
+        result.float_error = reference.float_error(np.array(outputs), np.array(floats))
+        if not result.budget.allows(result.float_error) and not result.problems:
+            result.problems.append(
+                "The node is exact, but on these frames int8 is too far from the float model. "
+                "Train or calibrate on data like them."
+            )
 
 
-def _expectations(reference: Reference, sets: list[tuple[str, Array]]) -> Iterator[_Expected]:
-    for name, frames in sets:
-        for start in range(0, len(frames), FRAMES_PER_BATCH):
-            batch = frames[start : start + FRAMES_PER_BATCH]
-            inputs = reference.inputs(batch)
-            integers = reference.int8_outputs(inputs)
-            floats = reference.float_outputs(inputs) if reference.float_model else None
-            for index, frame in enumerate(batch):
-                yield _Expected(
-                    f"frame {start + index} of {name}",
-                    frame,
-                    zlib.crc32(inputs[index].tobytes()),
-                    integers[index],
-                    None if floats is None else floats[index],
-                )
-
-
-def _difference(expected: _Expected, input_crc: int, outputs: Array) -> str | None:
-    if input_crc != expected.input_crc:
+def _difference(
+    reference: Reference, expected: Expected, answer: Result, outputs: Array
+) -> str | None:
+    """The first stage at which the node's answer departs from the reference."""
+    if answer.input_crc != zlib.crc32(expected.inputs.data):
         return "the node's front end gave the model another input"
-    wrong = np.flatnonzero(outputs != expected.int8_outputs)
-    if not wrong.size:
-        return None
-    return f"output byte {wrong[0]} is {outputs[wrong[0]]}, not {expected.int8_outputs[wrong[0]]}"
+    for index, crc in LAYER.iter_unpack(answer.data[len(outputs) :]):
+        if crc != expected.layer_crcs.get(index):
+            layer = reference.layers.get(index)
+            return f"layer {layer.name if layer else index} has other values"
+    wrong = np.flatnonzero(outputs != expected.outputs)
+    if wrong.size:
+        return f"output byte {wrong[0]} is {outputs[wrong[0]]}, not {expected.outputs[wrong[0]]}"
+    return None

@@ -30,6 +30,9 @@ UNTIDY = {
     "padding": CLEAN.replace(",", " ,  "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "other spellings": CLEAN.replace(HEADER, "Time (S),Speed [km/h],left_G,right [m/s²]"),
+    "a quoted title of two lines": '"Bogie 3\naxle 1"\n' + CLEAN,
+    "another word for time": CLEAN.replace("time_s", "Zeit [s]"),
+    "timestamps": CLEAN.replace("time_s", "timestamp").replace("\n0.", "\n2026-05-04T10:20:30."),
     "a row of units": CLEAN.replace(HEADER, "time,speed,left,right\ns,km/h,g,m/s^2"),
 }
 
@@ -54,14 +57,24 @@ def test_untidy_files_read_like_the_clean_one(form, tmp_path):
         (CLEAN.replace(ROWS[9] + "\n", ""), {}, "from 0.004 to 0.005 in data row 10"),
         (CLEAN.replace(ROWS[9], ROWS[3]), {}, "time goes from"),
         (CLEAN.replace(ROWS[9], "0.0045,72,,1"), {}, "no number in data row 10"),
-        (CLEAN.replace(ROWS[0], "0,72,ERR,1"), {}, "data row 1 "),
+        (CLEAN.replace(ROWS[0], "0,72,ERR,1"), {}, "line 2 has 'ERR'"),
         (CLEAN.replace(ROWS[9], ROWS[9] + ",5,6"), {}, "line 11"),
         (CLEAN.replace("right (m/s2)", "left [g]"), {}, "same name"),
         (CLEAN.replace("time_s", "Frequency [Hz]"), {}, "spectrum"),
         ("z_g\n" + "1,25\n" * 9, {"rate_hz": 2000}, "1 column names above rows of 2"),
         ("time_s,z_g\n0,1\n1,2\n2,1\n", {}, "sampled at 1 Hz"),
-        ("0,5\n1,3\n2,4\n", {"rate_hz": 2000, "unit": "g"}, "column '0' only rises"),
-        ("time_s,z_g\n0,1\n1,ERR\n2,1\n3,1\n4,1\n", {}, "data row 2 "),
+        ("0,0.5\n1,0.3\n2,0.4\n", {"rate_hz": 2000, "unit": "g"}, "column '0' only rises"),
+        ("time_s,z_g\n0,1\n1,ERR\n2,1\n3,1\n4,1\n", {}, "line 3 has 'ERR'"),
+        ("z_g\n1\n3\n2\nNaN\n1\n2\n", {"rate_hz": 2000}, "no number in data row 4"),
+        ('time_s,z_mg\n0.001,"1,234"\n0.002,987\n', {}, "decimals or thousands"),
+        ("0,52\n-1,25\n", {"rate_hz": 2000, "unit": "g"}, "Add a header"),
+        ("z [mV]\n1\n3\n2\n", {"rate_hz": 2000, "unit": "g", "channel": "z"}, "no acceleration"),
+        ("x_g,z_g\nRate,2000\n1,1\n2,1\n3,1\n", {"channel": "z"}, "line 2 has 'Rate'"),
+        (
+            "t_ms,z_g\n" + "".join(f"{i + max(0, i - 20) / 2},1\n" for i in range(50)),
+            {},
+            "rate changes",
+        ),
         (HEADER, {}, "no rows of numbers"),
         ("", {}, "no rows of numbers"),
         (CLEAN.encode("utf-16"), {}, "UTF-8"),
@@ -75,6 +88,11 @@ def test_bad_files_are_refused_with_the_cause(text, hints, message, tmp_path):
 @pytest.mark.parametrize("name", ["right", "RIGHT (m/s2)"])
 def test_a_channel_is_named_with_or_without_its_unit(name, tmp_path):
     assert list(read(tmp_path, CLEAN, channel=name).channels) == ["right"]
+
+
+def test_numbered_columns_are_a_header_and_not_a_sample(tmp_path):
+    recording = read(tmp_path, "0,1\n0.5,0.2\n0.1,0.1\n", rate_hz=2000, unit="g")
+    assert recording.channels["1"].tolist() == [0.2, 0.1]
 
 
 def test_npy_takes_rate_and_unit_from_the_hints(tmp_path):

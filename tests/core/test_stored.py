@@ -7,7 +7,7 @@ import pytest
 
 from axle_core.errors import InputError
 from axle_core.model import SHIPPED_MODEL, Model
-from axle_core.outputs import output_folder
+from axle_core.outputs import FIRMWARE_IMAGE, output_folder
 
 
 def write(folder, text, kind="model"):
@@ -17,7 +17,7 @@ def write(folder, text, kind="model"):
 
 def test_an_untouched_result_is_replaced_with_the_results_inside_it(tmp_path):
     write(tmp_path / "out", "old")
-    write(tmp_path / "out/firmware/board", "image", "image")
+    write(tmp_path / "out/firmware/board", "image", FIRMWARE_IMAGE)
     write(tmp_path / "out", "new")
     assert (tmp_path / "out/result").read_text() == "new"
     assert not (tmp_path / "out/firmware").exists()
@@ -39,6 +39,13 @@ def test_a_users_edit_or_file_is_never_lost(name, tmp_path):
     with pytest.raises(InputError, match=f"{name} was added or edited"):
         write(tmp_path / "out", "new")
     assert (tmp_path / "out" / name).read_text() == "mine"
+
+
+def test_another_result_inside_is_never_lost(tmp_path):
+    write(tmp_path / "data", "runs", "data set")
+    write(tmp_path / "data/model", "trained")
+    with pytest.raises(InputError, match="model/result was added"):
+        write(tmp_path / "data", "new runs", "data set")
 
 
 def test_other_folders_and_other_kinds_are_refused(tmp_path):

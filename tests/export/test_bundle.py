@@ -115,6 +115,11 @@ def test_a_name_that_c_cannot_take_is_refused(name, tmp_path):
         export(None, tmp_path / "bundle", name=name)
 
 
+def test_a_bundle_is_not_replaced_by_an_export_of_its_own_file(bundle):
+    with pytest.raises(InputError, match="would be replaced"):
+        export(bundle / "model.tflite", bundle)
+
+
 def test_a_float_file_is_refused_as_such():
     model = schema.ModelT.InitFromPackedBuf(write_tflite(random_graph(0)), 0)
     model.subgraphs[0].tensors[0].type = schema.TensorType.FLOAT32

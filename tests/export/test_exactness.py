@@ -32,10 +32,15 @@ def assert_exact(graph, folder, frames=None):
         bundle = Bundle.open(folder / cpu)
         frames = bundle.frames()[-5:] if frames is None else frames
         expected = run_tflm(tflite, graph, frames)
-        np.testing.assert_array_equal(Reference(bundle).int8_outputs(frames), expected)
+        np.testing.assert_array_equal(
+            [e.outputs for e in Reference(bundle).expect(frames)], expected
+        )
         np.testing.assert_array_equal(run_on_host(bundle.folder / "c", frames), expected)
     with emulate(folder / "cortex-m4", "nucleo-f429zi") as node, connect(node.port) as link:
-        answers = [np.frombuffer(link.run(frame.tobytes()).data, np.int8) for frame in frames]
+        answers = [
+            np.frombuffer(link.run(frame.tobytes()).data, np.int8, expected.shape[1])
+            for frame in frames
+        ]
     np.testing.assert_array_equal(answers, expected)
     return (folder / "cortex-m4/c/model.c").read_text()
 
@@ -106,6 +111,14 @@ def test_results_that_fall_almost_on_a_half(kind):
             scale *= y.int8.scale if kind is elementwise.Multiply else 1
             outputs.append(maker.add(kind, [x, y], x.shape, scale))
     assert_reference_exact(maker.graph(outputs), frames=40)
+
+
+def test_a_mean_does_not_overwrite_an_operand_of_its_own_size(tmp_path):
+    maker = GraphMaker(0)
+    features, attention = maker.input((1, 1, 16, 16), 0.1), maker.input((1, 1, 16, 1), 0.1)
+    weighted = maker.add(elementwise.Multiply, [features, attention], features.shape, 0.5)
+    maker.operators[-1].activation = Activation.NONE
+    assert_exact(maker.graph([maker.add(Mean, [weighted], (1, 16), 0.3)]), tmp_path)
 
 
 @pytest.mark.parametrize("depth", [516, 520, 1200])

@@ -84,8 +84,9 @@ def test_the_int8_file_computes_what_pytorch_did(make, shape, dynamo, tmp_path):
 def test_the_shipped_file_is_all_integer_and_runs_on_tflm_and_litert(shipped_bundle):
     bundle, path = Bundle.open(shipped_bundle), shipped_bundle / "model.tflite"
     reference = Reference(bundle)
-    inputs = reference.inputs(bundle.frames())
-    expected = reference.int8_outputs(inputs)
+    inputs, expected = zip(
+        *((e.inputs, e.outputs) for e in reference.expect(bundle.frames())), strict=True
+    )
     np.testing.assert_array_equal(run_tflm(path.read_bytes(), reference.graph, inputs), expected)
 
     litert = Interpreter(str(path))
@@ -128,6 +129,25 @@ def test_a_model_that_int8_ruins_is_not_exported(tmp_path):
     with pytest.raises(CheckError, match="too far from float"):
         export_from(tmp_path)
     assert not (tmp_path / "bundle").exists()
+
+
+def test_one_outlier_does_not_hide_that_int8_has_ruined_the_model(tmp_path):
+    torch.manual_seed(0)
+    inputs = to_onnx(nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 4)), (16,), tmp_path)
+    inputs[7] *= 1000
+    np.save(tmp_path / "inputs.npy", inputs)
+    with pytest.raises(CheckError, match="outliers"):
+        export_from(tmp_path)
+
+
+def test_a_maximum_that_would_clip_to_a_sigmoids_range_is_refused(tmp_path):
+    class Network(nn.Module):
+        def forward(self, x):
+            return torch.maximum(x.sigmoid(), x)
+
+    to_onnx(Network(), (4,), tmp_path)
+    with pytest.raises(InputError, match=r"Sigmoid.* has a fixed int8 range"):
+        export_from(tmp_path)
 
 
 def test_dead_channels_and_dead_layers_quantise_sanely(tmp_path):

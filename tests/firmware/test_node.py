@@ -14,7 +14,7 @@ from axle_export.export import export
 from axle_export.operators.elementwise import Abs
 from axle_export.tflite.writer import write_tflite
 from axle_firmware.board import Board
-from axle_firmware.build import HERE, build, write_headers
+from axle_firmware.build import HERE, TRACE, build, write_headers
 from axle_firmware.emulator import emulate
 from axle_firmware.protocol import Hello, Identity, Reason, Refusal, Result, Run, decode, encode
 from axle_host.link import connect
@@ -28,7 +28,7 @@ def sanitised_node(bundle, folder):
     node = [path for path in HERE.glob("node/*.c") if bundle.signal or path.stem != "front_end"]
     includes = [f"-I{path}" for path in (folder, HERE / "node", bundle.folder)]
     sources = [*node, board.folder / "board.c", bundle.folder / "c/model.c"]
-    run("cc", "-O1", *STRICT, *SANITIZERS, *includes, *sources, "-o", folder / "node")
+    run("cc", "-O1", *STRICT, *SANITIZERS, TRACE, *includes, *sources, "-o", folder / "node")
     return lambda line: [decode(p) for p in run(folder / "node", stdin=line).split(b"\0") if p]
 
 
@@ -84,7 +84,7 @@ def talk(tmp_path_factory):
 def test_framing_with_a_zero_at_every_place_and_with_none(talk):
     frames = [bytes(int(index != zero) for index in range(600)) for zero in range(-1, 600)]
     answers = talk(b"".join(encode(Run(frame), 257 + n) for n, frame in enumerate(frames)))
-    assert [(answer.data, number - 257) for answer, number in answers] == [
+    assert [(answer.data[:600], number - 257) for answer, number in answers] == [
         (frame, n) for n, frame in enumerate(frames)
     ]
 
@@ -108,7 +108,7 @@ def test_wrong_questions_are_refused(talk):
 def test_the_bytes_of_a_packet():
     checksum = zlib.crc32(b"\1\0\2\3").to_bytes(4, "little")
     assert encode(Hello(), 0x0302) == b"\0\2\1\7\2\3" + checksum + b"\0"
-    identity = Identity(1, 2, 3, 0, 5, "board", "f" * 64)
+    identity = Identity(1, 2, 3, 8, 0, 5, "board", "f" * 64)
     assert decode(encode(identity, 9).strip(b"\0")) == (identity, 9)
 
 

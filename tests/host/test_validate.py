@@ -80,13 +80,32 @@ def test_every_frame_of_others_recordings_is_exact(folder, frames, shipped_bundl
     assert (result["passed"], result["frames"], result["exact_frames"]) == (True, frames, frames)
 
 
-def test_one_changed_weight_fails(bundle):
+def test_one_changed_weight_fails_and_its_layer_is_named(bundle):
     header = bundle / "c/model_weights.h"
-    first = re.search(r"convolution_0_weights\[\d+\] = \{\s+(0x\w+)", text := header.read_text())
-    header.write_text(text.replace(first[1], hex(int(first[1], 16) ^ 0x4000), 1))
+    first = re.search(r"convolution_2_weights\[\d+\] = \{\s+(0x\w+)", text := header.read_text())
+    header.write_text(text.replace(first[1], hex(int(first[1], 16) ^ 0x100), 1))
     result = verdict(bundle, "--emulate", NUCLEO)
     assert not result["passed"] and result["exact_frames"] < result["frames"]
-    assert re.search(r"first difference is in frame \d+ .*output byte", result["problems"][0])
+    assert re.search(r"difference is in frame \d+ .*layer blocks.0.second", result["problems"][0])
+
+
+def test_an_edit_that_changes_only_an_output_fails_even_if_it_draws_warnings(bundle):
+    source = bundle / "c/model.c"
+    edit = "int unused; *(int8_t *)model_output(arena, 0) ^= 1; }"
+    source.write_text(source.read_text().rstrip().removesuffix("}") + edit)
+    result = verdict(bundle, "--emulate", "native")
+    assert result["exact_frames"] == 0 and "output byte 0" in result["problems"][0]
+
+
+def test_a_float_model_of_another_shape_is_bad_input(bundle):
+    x, y = (onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 3]) for n in "xy")
+    model = onnx.load(bundle / "float.onnx")
+    model.graph.CopyFrom(
+        onnx.helper.make_graph([onnx.helper.make_node("Abs", "x", "y")], "g", [x], [y])
+    )
+    onnx.save(model, bundle / "float.onnx")
+    with pytest.raises(InputError, match="mixes files"):
+        validate(bundle, emulate="native")
 
 
 def test_a_node_with_another_model_fails(shipped_bundle, tmp_path):

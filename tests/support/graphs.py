@@ -125,7 +125,7 @@ def random_graph(seed, branches=6):
     maker, outputs = GraphMaker(seed, extreme_scales=True), []
     for _ in range(branches):
         sides = maker.pick((1, 37), (1, 16), (1, 5), (1, 2), (1, 70), (9, 1), (5, 7))
-        x = maker.input((1, *sides, maker.pick(1, 2, 3, 4, 6, 8, 11, 20, 36)))
+        x = maker.input((1, *sides, maker.pick(1, 2, 3, 4, 6, 8, 11, 16, 20, 36)))
         for remaining in reversed(range(maker.rng.integers(2, 8))):
             x = maker.layer(x)
             if not remaining or maker.rng.random() < 0.4:

@@ -94,6 +94,11 @@ def test_a_doubtful_label_is_never_taken_for_healthy(row, message, tmp_path):
         load(tmp_path, [{"file": "a.npy", **row}])
 
 
+def test_one_signal_with_both_labels_is_refused(tmp_path):
+    with pytest.raises(InputError, match="both healthy and flat"):
+        load(tmp_path, [{"file": "a.npy", "label": label} for label in ("healthy", "flat")])
+
+
 @pytest.mark.parametrize("architecture", ["resnet", "resnet-se-scl"])
 def test_training_repeats_exactly_and_writes_no_paths(architecture, tmp_path):
     simulate(tmp_path / "data", 10)

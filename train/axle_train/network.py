@@ -48,10 +48,10 @@ class SoftThreshold(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         magnitude = features.abs().mean(dim=2)
         threshold: Tensor = (magnitude * self.share(magnitude)).unsqueeze(2)
-        threshold = self.rounded(threshold, features)
-        features = self.rounded(features)
         if self.training:
-            return features.sign() * (features.abs() - threshold).relu()
+            cut: Tensor = self.rounded(threshold, features)
+            noisy: Tensor = self.rounded(features)
+            return noisy.sign() * (noisy.abs() - cut).relu()
         # The same function, slower to differentiate, but exact in int8: all on one scale.
         return features - torch.maximum(torch.minimum(features, threshold), -threshold)
 

@@ -37,13 +37,20 @@ def load_wheels(folder: Path, signal: Signal, hints: Hints) -> list[Wheel]:
     entries = read_manifest(folder)
     labels = [_label(folder, entry) for entry in entries]
     wheels = []
+    label_of: dict[str, int] = {}
     for entry, label in progress(zip(entries, labels, strict=True), "Reading", len(entries)):
         recording = entry.read(folder, hints)
         for channel in recording.channels:
             counts = recording.counts(channel, signal)
             if not counts.any():
                 raise InputError(f"{recording.path}: {channel!r} never changes. Leave it out.")
-            ties = [f"file {recording.path.resolve()}", hashlib.sha256(counts.data).hexdigest()]
+            samples = hashlib.sha256(counts.data).hexdigest()
+            if label_of.setdefault(samples, label) != label:
+                raise InputError(
+                    f"{recording.path}: {channel!r} is listed as both healthy and flat. "
+                    "Mend the label, or name each row's column under `channel`."
+                )
+            ties = [f"file {recording.path.resolve()}", samples]
             ties += [f"run {entry.run.casefold()}"] if entry.run else []
             wheels.append(Wheel(counts, label, entry.source or "unstated", tuple(ties)))
     return wheels

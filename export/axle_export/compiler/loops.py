@@ -50,7 +50,7 @@ def lower_loop(name: str, group: Group) -> Kernel:
         last.output,
         definition,
         constants=writer.tables,
-        in_place=True,
+        in_place=not mean,  # a mean's first result would overwrite what its later channels read
         runtime=["axle_arithmetic.h"],
     )
 

@@ -137,7 +137,9 @@ class _Reader:
             scales, zero_points = self.scales(index)
             require(len(scales) == 1, f"{self.name(index)} has a scale for each channel")
             quantization = Quantization(float(scales[0]), int(zero_points[0]))
-            self.tensors[index] = Tensor(self.name(index), self.shape(index), quantization, data)
+            self.tensors[index] = Tensor(
+                self.name(index), self.shape(index), quantization, data, int(index)
+            )
         return self.tensors[index]
 
     def constant(self, index: int, type_name: str) -> Array:

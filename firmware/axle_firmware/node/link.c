@@ -8,11 +8,15 @@ enum { FULL_BLOCK = 0xFF }; /* 254 bytes with no zero after them */
 
 uint32_t link_crc(uint32_t crc, const void *data, size_t length)
 {
-    crc = ~crc;
-    for (const uint8_t *byte = data; length--; byte++) {
-        crc ^= *byte;
-        for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320u : 0);
+    static uint32_t table[256];
+    for (uint32_t byte = 0; !table[255]; byte++) { /* filled on the first call */
+        uint32_t entry = byte;
+        for (int bit = 0; bit < 8; bit++) entry = (entry >> 1) ^ (entry & 1 ? 0xEDB88320u : 0);
+        table[byte] = entry;
     }
+    crc = ~crc;
+    for (const uint8_t *byte = data; length--; byte++)
+        crc = (crc >> 8) ^ table[(uint8_t)(crc ^ *byte)];
     return ~crc;
 }
 

@@ -29,11 +29,14 @@ static struct {
         struct message_refusal refusal;
         struct {
             struct message_result result;
-            int8_t outputs[AXLE_OUTPUT_TOTAL_BYTES];
+            int8_t data[AXLE_OUTPUT_TOTAL_BYTES + AXLE_KERNEL_COUNT * sizeof(struct layer_check)];
         };
     };
     uint8_t room_for_checksum[LINK_CHECKSUM_BYTES];
 } reply;
+
+static size_t data_length;
+static uint32_t tracing_ticks;
 
 static void answer(enum message_code code, size_t length)
 {
@@ -53,6 +56,7 @@ static void identify(struct board_clock clock)
         .protocol_version = PROTOCOL_VERSION,
         .frame_bytes = AXLE_FRAME_BYTES,
         .output_bytes = AXLE_OUTPUT_TOTAL_BYTES,
+        .layer_bytes = sizeof reply.data - AXLE_OUTPUT_TOTAL_BYTES,
         .clock = clock.kind,
         .ticks_per_second = clock.ticks_per_second,
         .board = AXLE_BOARD,
@@ -75,6 +79,18 @@ static void fill_inputs(void)
 #endif
 }
 
+/* The model calls this after each layer. A small fault often leaves the few outputs unchanged. */
+void axle_trace(uint32_t tensor, const int8_t *values, size_t count)
+{
+    const uint32_t start = board_ticks();
+    const struct layer_check check = {tensor, link_crc(0, values, count)};
+    if (data_length + sizeof check <= sizeof reply.data) {
+        memcpy(reply.data + data_length, &check, sizeof check);
+        data_length += sizeof check;
+    }
+    tracing_ticks += board_ticks() - start;
+}
+
 static void run_frame(size_t length)
 {
     if (length != AXLE_FRAME_BYTES) {
@@ -88,14 +104,16 @@ static void run_frame(size_t length)
         reply.result.input_crc =
             link_crc(reply.result.input_crc, AXLE_MODEL(input)(arena, i), input_sizes[i]);
 
+    data_length = AXLE_OUTPUT_TOTAL_BYTES;
+    tracing_ticks = 0;
     start = board_ticks();
     AXLE_MODEL(run)(arena);
-    reply.result.model_ticks = board_ticks() - start;
+    reply.result.model_ticks = board_ticks() - start - tracing_ticks;
 
-    int8_t *to = reply.outputs;
+    int8_t *to = reply.data;
     for (int i = 0; i < AXLE_OUTPUT_COUNT; to += output_sizes[i++])
         memcpy(to, AXLE_MODEL(output)(arena, i), output_sizes[i]);
-    answer(MESSAGE_RESULT, sizeof reply.result + sizeof reply.outputs);
+    answer(MESSAGE_RESULT, sizeof reply.result + data_length);
 }
 
 int main(void)
