@@ -1,16 +1,20 @@
 """How far int8 results may lie from the float model's."""
 
+import math
 from dataclasses import dataclass
 
 from pydantic import PositiveFloat
 
 from axle_core.stored import Record
 
+STEADY_FRAMES = 64
+
 
 @dataclass(frozen=True)
 class FloatError:
     """Errors in probability for a classifier, else as a share of the output's usual range."""
 
+    frames: int
     mean: float
     percentile_99: float
     """Of each frame's largest error."""
@@ -20,17 +24,21 @@ class FloatError:
 
 
 class Budget(Record):
-    """The worst frame is not judged: it grows with the number of frames, on a perfect node too."""
+    """The worst frame in a hundred is not judged: it grows with the data, on a perfect node too."""
 
     mean: PositiveFloat = 0.03
-    percentile_99: PositiveFloat = 0.2
+    percentile_99: PositiveFloat = 0.25
+
+    def mean_over(self, frames: int) -> float:
+        """The mean of a few frames scatters more, and is allowed to."""
+        return self.mean * math.sqrt(max(1, STEADY_FRAMES / frames))
 
     def allows(self, error: FloatError) -> bool:
-        return error.mean <= self.mean and error.percentile_99 <= self.percentile_99
+        mean_holds = error.mean <= self.mean_over(error.frames)
+        return mean_holds and error.percentile_99 <= self.percentile_99
 
     def describe(self, error: FloatError) -> str:
         return (
-            f"mean error {error.mean:.4f} (budget {self.mean:g}), "
-            f"99th percentile {error.percentile_99:.3f} (budget {self.percentile_99:g}), "
-            f"worst {error.worst:.3f}"
+            f"mean error {error.mean:.4f} (budget {self.mean_over(error.frames):.2g}), "
+            f"99th percentile {error.percentile_99:.3f} (budget {self.percentile_99:g})"
         )

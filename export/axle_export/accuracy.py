@@ -27,6 +27,7 @@ def float_error(
             same_choice.append(found.argmax(axis=1) == exact.argmax(axis=1))
     by_frame = np.hstack(errors).max(axis=1)
     return FloatError(
+        frames=len(by_frame),
         mean=float(np.max([error.mean() for error in errors])),
         percentile_99=float(np.quantile(by_frame, 0.99, method="inverted_cdf")),
         worst=float(by_frame.max()),

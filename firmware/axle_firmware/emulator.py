@@ -73,12 +73,12 @@ def _start(cleanup: ExitStack, command: list[str], **streams: Any) -> subprocess
     """Start a process that outlives neither `cleanup` nor, on Linux, a killed axlenode."""
     libc = ctypes.CDLL(None)
 
-    def die_with_parent() -> None:
+    def prepare() -> None:
         if sys.platform == "linux":
             libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+            # QEMU's two threads hand over at every byte, which is twice as fast on one core.
+            os.sched_setaffinity(0, [libc.sched_getcpu()])
 
-    process = cleanup.enter_context(
-        subprocess.Popen(command, preexec_fn=die_with_parent, **streams)
-    )
+    process = cleanup.enter_context(subprocess.Popen(command, preexec_fn=prepare, **streams))
     cleanup.callback(process.kill)
     return process
