@@ -48,11 +48,17 @@ def relay(port, meddle):
     tty.setraw(far)
 
     def carry():
-        count = 0
+        count, reply = 0, b""
         while not stop.is_set():
-            for end in select.select([node, near], [], [], 0.05)[0]:
-                data, count = os.read(end, 4096), count + (end == node)
-                os.write(*((near, meddle(count, data)) if end == node else (node, data)))
+            ready = select.select([node, near], [], [], 0.05)[0]
+            if near in ready:
+                os.write(node, os.read(near, 4096))
+            if node in ready:
+                reply += os.read(node, 4096)
+            if len(reply) > 1 and reply.endswith(b"\0"):  # it may arrive in pieces
+                count += 1
+                os.write(near, meddle(count, reply))
+                reply = b""
 
     (thread := threading.Thread(target=carry)).start()
     try:
