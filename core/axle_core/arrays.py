@@ -25,3 +25,11 @@ def load_array(path: Path) -> Array:
         where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
         raise InputError(f"{path} has a missing or infinite value at {where}. Cut that part out.")
     return np.asarray(array)
+
+
+def load_frames(path: Path, kind: str, size: int) -> Array:
+    """The frames that a model folder or a bundle keeps, as [frames, size]."""
+    frames = load_array(path)
+    if frames.dtype != kind or frames.shape[1:] != (size,):
+        raise InputError(f"{path} must be {kind} [frames, {size}]. Restore it.")
+    return frames

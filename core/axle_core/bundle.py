@@ -6,9 +6,8 @@ from typing import Self
 
 from pydantic import Field, PositiveInt
 
-from axle_core.arrays import Array, load_array
+from axle_core.arrays import Array, load_frames
 from axle_core.budget import Budget
-from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.model import ModelCard
 from axle_core.stored import Document
@@ -41,9 +40,7 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        if not (folder / CARD).is_file():
-            raise InputError(f"{folder} has no {CARD}. Give a folder that `axlenode export` wrote.")
-        return cls(folder, BundleCard.read(folder / CARD))
+        return cls(folder, BundleCard.read(folder / CARD, written_by="export"))
 
     @property
     def signal(self) -> Signal | None:
@@ -51,10 +48,6 @@ class Bundle:
 
     def frames(self) -> Array:
         """What to send a node: windows of sensor counts, or the input tensors' bytes in order."""
-        frames = load_array(self.folder / CHECK_FRAMES)
-        kind, size = (
-            ("int16", self.signal.window) if self.signal else ("int8", self.card.input_bytes)
-        )
-        if frames.dtype != kind or frames.shape[1:] != (size,):
-            raise InputError(f"{self.folder / CHECK_FRAMES} must be {kind} [frames, {size}].")
-        return frames
+        if self.signal:
+            return load_frames(self.folder / CHECK_FRAMES, "int16", self.signal.window)
+        return load_frames(self.folder / CHECK_FRAMES, "int8", self.card.input_bytes)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from axle_core.arrays import Array, load_array
+from axle_core.arrays import Array, load_frames
 from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.outputs import file_sha256
@@ -60,9 +60,7 @@ class Model:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        if not (folder / CARD).is_file():
-            raise InputError(f"{folder} has no {CARD}. Give a folder that `axlenode train` wrote.")
-        card = ModelCard.read(folder / CARD)
+        card = ModelCard.read(folder / CARD, written_by="train")
         if file_sha256(folder / NETWORK) != card.onnx_sha256:
             raise InputError(
                 f"{folder / NETWORK} is not the network that {CARD} describes. "
@@ -71,7 +69,4 @@ class Model:
         return cls(folder, card)
 
     def frames(self, name: str) -> Array:
-        frames, window = load_array(self.folder / name), self.card.signal.window
-        if frames.dtype != "int16" or frames.shape[1:] != (window,):
-            raise InputError(f"{self.folder / name} must be int16 [frames, {window}]. Restore it.")
-        return frames
+        return load_frames(self.folder / name, "int16", self.card.signal.window)

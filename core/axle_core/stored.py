@@ -24,7 +24,13 @@ class Document(Record):
         path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, written_by: str) -> Self:
+        """`written_by` is the command whose output folder holds this document."""
+        if not path.is_file():
+            raise InputError(
+                f"{path.parent} has no {path.name}. "
+                f"Give a folder that `axlenode {written_by}` wrote."
+            )
         try:
             fields = json.loads(path.read_bytes())
             check_version(

@@ -22,7 +22,7 @@ from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.layout import channels_last
 from axle_export.onnx_import.reader import read_onnx
 from axle_export.quantize import quantize
-from axle_export.tflite.reader import parse_tflite, read_tflite
+from axle_export.tflite.reader import load_tflite, parse_tflite
 from axle_export.tflite.writer import write_tflite
 
 MIN_CALIBRATION_FRAMES = 8
@@ -48,7 +48,8 @@ class _Converted:
     """A model as an int8 `.tflite`, with frames to check a node with."""
 
     tflite: bytes
-    frames: Array
+    frames: Array | None = None
+    """None for a model that comes with no data."""
     float_model: FloatModel | None = None
     model_card: ModelCard | None = None
     error: FloatError | None = None
@@ -88,7 +89,8 @@ def export(
         (folder / bundle.TFLITE).write_bytes(converted.tflite)
         _write_sources(folder / bundle.C_FOLDER, program.files)
         _write_sources(folder / bundle.TFLM_FOLDER, tflm_array(name, converted.tflite))
-        np.save(folder / bundle.CHECK_FRAMES, converted.frames)
+        frames = _noise_frames(graph) if converted.frames is None else converted.frames
+        np.save(folder / bundle.CHECK_FRAMES, frames)
         if converted.float_model:
             content = converted.float_model.proto.SerializeToString()
             (folder / bundle.FLOAT_MODEL).write_bytes(content)
@@ -124,8 +126,7 @@ def _convert(source: Path, calibration: Path | None) -> _Converted:
     if source.is_dir():
         return _from_trained(Model.open(source))
     if suffix == ".tflite":
-        frames = _noise_frames(read_tflite(source))
-        return _Converted(source.read_bytes(), frames)
+        return _Converted(load_tflite(source))
     raise InputError(f"{source} is no model. Give a trained folder, an .onnx or a .tflite file.")
 
 

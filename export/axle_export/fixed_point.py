@@ -24,10 +24,6 @@ class Multiplier(NamedTuple):
             mantissa, shift = 2**30, shift + 1
         return cls(mantissa, shift) if shift >= -31 else cls(0, 0)
 
-    @property
-    def real(self) -> float:
-        return math.ldexp(self.mantissa, self.shift - 31)
-
 
 def wrap(values: Array) -> Array:
     """Overflow as int32 does. TFLM's kernels do, on tensors whose range has collapsed."""

@@ -37,12 +37,21 @@ class Board(Record):
         """Only a board without an operating system has one."""
         return next(self.folder.glob("*.ld"), None)
 
+    def find_compiler(self) -> str:
+        return _find_program(self.compiler, self.install)
+
     def tool(self, name: str) -> str:
         """The compiler's companion, such as `size`, which shares its prefix."""
-        return find_program(self.compiler.removesuffix("cc").removesuffix("g") + name, self.install)
+        return _find_program(
+            self.compiler.removesuffix("cc").removesuffix("g") + name, self.install
+        )
 
 
-def find_program(name: str, packages: str) -> str:
+def find_qemu() -> str:
+    return _find_program("qemu-system-arm", "qemu-system-arm")
+
+
+def _find_program(name: str, packages: str) -> str:
     if path := shutil.which(name):
         return path
     raise InputError(f"{name} is not installed. On Debian: sudo apt-get install {packages}")

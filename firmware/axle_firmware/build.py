@@ -13,7 +13,7 @@ from axle_core.bundle import C_FOLDER, Bundle
 from axle_core.errors import InputError
 from axle_core.outputs import FIRMWARE_IMAGE, output_folder
 from axle_firmware import protocol
-from axle_firmware.board import Board, find_program
+from axle_firmware.board import Board
 
 HERE = Path(__file__).parent
 FLAGS = ["-std=c11", "-O2", "-ffunction-sections", "-fdata-sections"]
@@ -58,9 +58,9 @@ def build(bundle: Path, board: str, out: Path | None = None) -> Image:
         return Image(out / ELF, *_sizes(target, folder / ELF))
 
 
-def model_flash_bytes(bundle: Path, board: str = "nucleo-f429zi") -> int | None:
-    """The code and constants of the model alone. None if the board's compiler is not installed."""
-    target = Board.named(board)
+def model_flash_bytes(bundle: Path) -> int | None:
+    """The model's own code and constants on a Cortex-M4. None if Arm GCC is not installed."""
+    target = Board.named("nucleo-f429zi")
     if not shutil.which(target.compiler):
         return None
     with tempfile.TemporaryDirectory() as folder:
@@ -94,7 +94,7 @@ def _compile_model(bundle: Bundle, board: Board, folder: Path, *flags: str) -> P
 
 
 def _compile(board: Board, *arguments: object) -> None:
-    _run(find_program(board.compiler, board.install), *FLAGS, *board.flags, *arguments)
+    _run(board.find_compiler(), *FLAGS, *board.flags, *arguments)
 
 
 def _sizes(board: Board, elf: Path) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from axle_core.errors import InputError
-from axle_firmware.board import Board, find_program
+from axle_firmware.board import Board, find_qemu
 from axle_firmware.build import build
 
 # With icount an instruction takes one nanosecond, so the node's timer counts instructions.
@@ -51,10 +51,9 @@ def emulate(bundle: Path, board: str) -> Iterator[VirtualNode]:
 
 
 def _start_qemu(cleanup: ExitStack, machine: list[str], elf: Path) -> VirtualNode:
-    program = find_program("qemu-system-arm", "qemu-system-arm")
     process = _start(
         cleanup,
-        [program, *machine, *QEMU_OPTIONS, "-kernel", str(elf)],
+        [find_qemu(), *machine, *QEMU_OPTIONS, "-kernel", str(elf)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

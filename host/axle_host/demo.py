@@ -6,7 +6,7 @@ from pathlib import Path
 
 from axle_core.outputs import check_replaceable
 from axle_export.export import export
-from axle_firmware.board import Board, find_program
+from axle_firmware.board import Board, find_qemu
 from axle_firmware.build import build, model_flash_bytes
 from axle_host import reports
 from axle_host.validate import Validation, validate
@@ -23,9 +23,8 @@ def demo(
     """Take every step in turn, leaving `data`, `model` and `bundle` in `out`."""
     data, model, bundle = out / "data", out / "model", out / "bundle"
     # Whatever would stop the last step should stop the first.
-    board = Board.named(BOARD)
-    find_program(board.compiler, board.install)
-    find_program("qemu-system-arm", "qemu-system-arm")
+    Board.named(BOARD).find_compiler()
+    find_qemu()
     check_replaceable(model, "model")
     check_replaceable(bundle, "bundle")
 

@@ -24,7 +24,7 @@ from axle_export.onnx_import.layout import channels_last, channels_last_shape
 from axle_export.operators import elementwise
 from axle_export.operators.convolution import Axis, Convolution, Dense
 from axle_export.operators.layout import Pad, Reshape
-from axle_export.operators.mean import Mean
+from axle_export.operators.mean import ONLY_GLOBAL_MEAN, Mean
 from axle_export.passes import fold_padding, fuse_activations
 
 
@@ -185,7 +185,7 @@ def _mean(node: _Node) -> list[Operator]:
     axes = node.constant(1, node.attributes.get("axes", positions))
     require(
         positions and sorted(axes % rank) == positions,
-        "only the mean of each channel over all positions is supported",
+        ONLY_GLOBAL_MEAN,
     )
     return [Mean([node.source], node.output)]
 

@@ -6,6 +6,8 @@ from axle_core.arrays import Array
 from axle_export.fixed_point import Multiplier, rescale
 from axle_export.graph import Rescaling, require
 
+ONLY_GLOBAL_MEAN = "only the mean of each channel over all positions is supported"
+
 
 @dataclass(eq=False)
 class Mean(Rescaling):
@@ -14,7 +16,7 @@ class Mean(Rescaling):
     def __post_init__(self) -> None:
         require(
             self.output.size == self.output.channels == self.inputs[0].channels,
-            "only the mean of each channel over all positions is supported",
+            ONLY_GLOBAL_MEAN,
         )
 
     def multiplier(self) -> Multiplier:

@@ -26,7 +26,7 @@ from axle_export.graph import (
 from axle_export.operators.convolution import Axis, Convolution, Dense
 from axle_export.operators.elementwise import Unary
 from axle_export.operators.layout import Pad, Reshape
-from axle_export.operators.mean import Mean
+from axle_export.operators.mean import ONLY_GLOBAL_MEAN, Mean
 from axle_export.passes import fold_padding
 from axle_export.tflite.builtins import FILE_IDENTIFIER, OPERATORS, SCHEMA_VERSION
 
@@ -45,10 +45,14 @@ TYPE_NAMES = _names(schema.TensorType)
 ACTIVATION_NAMES = _names(schema.ActivationFunctionType)
 
 
-def read_tflite(path: Path) -> Graph:
+def load_tflite(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Use a smaller model.")
-    return parse_tflite(path.read_bytes(), str(path))
+    return path.read_bytes()
+
+
+def read_tflite(path: Path) -> Graph:
+    return parse_tflite(load_tflite(path), str(path))
 
 
 def parse_tflite(content: bytes, source: str) -> Graph:
@@ -106,7 +110,7 @@ class _Reader:
             kept = [size for axis, size in enumerate(inputs[0].shape) if axis not in axes]
             require(
                 rank - 1 not in axes and np.prod(kept) == inputs[0].channels,
-                "only the mean of each channel over all positions is supported",
+                ONLY_GLOBAL_MEAN,
             )
         elif kind is not Reshape and not issubclass(kind, Unary):
             inputs.append(self.tensor(indices[1]))
