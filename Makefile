@@ -29,7 +29,7 @@ debian-packages:
 # torch is pinned to the release that the tests and the shipped model were made with.
 .venv/.installed: pyproject.toml | debian-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,test]'
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,mf4,parquet,test]'
 	touch $@
 
 shipped-model: setup

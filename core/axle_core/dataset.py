@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
-from pydantic import NonNegativeFloat, PositiveFloat, ValidationError
+from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from axle_core.errors import InputError
 from axle_core.readers import READERS
@@ -15,7 +15,7 @@ from axle_core.table import NUMBER, find_separator, plain_name, read_rows
 
 MANIFEST = "manifest.csv"
 FORMAT_VERSION = 1
-TEXT_COLUMNS = {"file", "run", "channel", "unit", "label", "source"}
+TEXT_COLUMNS = {"file", "run", "channel", "axle", "side", "axis", "unit", "label", "source"}
 
 
 class Entry(Record):
@@ -24,6 +24,9 @@ class Entry(Record):
     file: str
     run: str | None = None
     channel: str | None = None
+    axle: str | None = None
+    side: str | None = None
+    axis: str | None = None
     rate_hz: PositiveFloat | None = None
     unit: str | None = None
     speed_kmh: NonNegativeFloat | None = None
@@ -34,6 +37,8 @@ class Entry(Record):
     label: str | None = None
     source: str | None = None
     format_version: int = FORMAT_VERSION
+    notes: dict[str, str] = Field(default_factory=dict)
+    """The cells of columns that axlenode does not interpret."""
 
     def read(self, folder: Path, hints: Hints) -> Recording:
         """The row's recording. `hints` fill in what the row leaves empty."""
@@ -62,8 +67,11 @@ def read_manifest(folder: Path) -> list[Entry]:
 
 
 def write_manifest(folder: Path, entries: Sequence[Entry]) -> None:
-    rows = [entry.model_dump(exclude_none=True) for entry in entries]
-    names = [name for name in Entry.model_fields if any(name in row for row in rows)]
+    rows = [
+        entry.model_dump(exclude_none=True, exclude={"notes"}) | entry.notes for entry in entries
+    ]
+    used = dict.fromkeys(name for row in rows for name in row)
+    names = list(dict.fromkeys([*(name for name in Entry.model_fields if name in used), *used]))
     with (folder / MANIFEST).open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, names)
         writer.writeheader()
@@ -84,7 +92,7 @@ def find_recordings(path: Path) -> tuple[Path, list[Entry]]:
 
 def _column_name(header: str) -> str:
     """`Speed (km/h)` is `speed_kmh`."""
-    known = {name.replace("_", ""): name for name in Entry.model_fields}
+    known = {name.replace("_", ""): name for name in Entry.model_fields if name != "notes"}
     return known.get(plain_name(header).replace("_", ""), "")
 
 
