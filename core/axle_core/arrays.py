@@ -11,20 +11,26 @@ from axle_core.errors import InputError
 Array = NDArray[Any]
 
 
-def load_array(path: Path) -> Array:
-    """Map a `.npy` file of finite real numbers. Pickles are refused, so no code runs."""
+def map_array(path: Path, shown_as: str | None = None) -> Array:
+    """Map a `.npy` file. Pickles are refused, so no code runs."""
     try:
-        array: Array = np.lib.format.open_memmap(path, mode="r")
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
     except ValueError as error:
         raise InputError(
-            f"{path} is not a NumPy array of numbers ({error}). Write it with numpy.save."
+            f"{shown_as or path} is not a NumPy array of numbers ({error}). "
+            "Write it with numpy.save."
         ) from error
+
+
+def load_array(path: Path) -> Array:
+    """Map a `.npy` file of finite real numbers."""
+    array = map_array(path)
     if array.dtype.kind not in "iuf" or array.size == 0:
         raise InputError(f"{path} holds {array.size} values of {array.dtype}. Save real numbers.")
     if not np.isfinite(array).all():
         where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
         raise InputError(f"{path} has a missing or infinite value at {where}. Cut that part out.")
-    return np.asarray(array)
+    return array
 
 
 def load_frames(path: Path, kind: str, size: int) -> Array:

@@ -1,21 +1,30 @@
 """A data set: a folder of recordings and a `manifest.csv` that a person can edit."""
 
 import csv
+import math
+import re
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from axle_core.errors import InputError
+from axle_core.numerals import Numerals
 from axle_core.readers import READERS
 from axle_core.recording import Hints, Recording, read_recording
 from axle_core.stored import Record, check_version, first_problem
-from axle_core.table import NUMBER, find_separator, plain_name, read_rows
+from axle_core.table import UNREADABLE, find_separator, open_text, plain_name, split_rows
 
 MANIFEST = "manifest.csv"
 FORMAT_VERSION = 1
+MAX_MANIFEST_BYTES = 1 << 30
 TEXT_COLUMNS = {"file", "run", "channel", "axle", "side", "axis", "unit", "label", "source"}
+HORIZONTAL_AXES = {"lateral", "y", "longitudinal", "x"}
+
+# A spreadsheet would run such a cell as a formula, so it is stored behind an apostrophe.
+FORMULA = re.compile(r"'*(?![-+]?\d*\.?\d+$)[-+=@\t\r]")
+WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 
 
 class Entry(Record):
@@ -40,77 +49,133 @@ class Entry(Record):
     notes: dict[str, str] = Field(default_factory=dict)
     """The cells of columns that axlenode does not interpret."""
 
+    @property
+    def is_vertical(self) -> bool:
+        return plain_name(self.axis or "") not in HORIZONTAL_AXES
+
+    def hints(self, given: Hints) -> Hints:
+        """What the row says of its file, and `given` where it is empty."""
+        return Hints(*(getattr(self, field.name) for field in fields(Hints))).over(given)
+
     def read(self, folder: Path, hints: Hints) -> Recording:
-        """The row's recording. `hints` fill in what the row leaves empty."""
-        stated = {field.name: getattr(self, field.name) for field in fields(Hints)}
-        hints = replace(hints, **{key: value for key, value in stated.items() if value is not None})
-        return read_recording(folder / self.file, hints)
+        return read_recording(folder / self.file, self.hints(hints))
+
+
+COLUMNS = {name.replace("_", ""): name for name in Entry.model_fields if name != "notes"}
+
+
+def find_manifest(folder: Path) -> Path | None:
+    return min(folder.glob("".join(f"[{c}{c.upper()}]" for c in MANIFEST)), default=None)
 
 
 def read_manifest(folder: Path) -> list[Entry]:
     """The rows of a folder's manifest. Columns that axlenode does not know are the user's own."""
-    path = folder / MANIFEST
-    if not path.is_file():
-        raise InputError(f"{folder} has no {MANIFEST}. Write one, or run `axlenode simulate`.")
-    names: list[str] = []
-    entries = []
-    for line, row in read_rows(path, find_separator(path)).items():
-        if "file" in names:
-            entries.append(_entry(path, line, names, row))
-        else:
-            names = [_column_name(cell) for cell in row]
+    if (path := find_manifest(folder)) is None:
+        raise InputError(
+            f"{folder} has no {MANIFEST}. Write one, or run `axlenode import` or `simulate`."
+        )
+    if path.stat().st_size > MAX_MANIFEST_BYTES:
+        raise InputError(f"{path} is larger than {MAX_MANIFEST_BYTES >> 30} GiB. Split it.")
+    with open_text(path) as file:
+        lines = list(file)
+    separator, header_line = _find_header(path, lines)
+    rows = split_rows(path, lines, separator)
+    headers = rows[header_line]
+    names = [_column_name(header) for header in headers]
     if any(name and names.count(name) > 1 for name in names):
         raise InputError(f"{path} has two columns of the same name. Remove one.")
-    if not entries:
-        raise InputError(f"{path} lists no recordings. It needs a column `file`, and a row each.")
-    return entries
+    rows = {line: row for line, row in rows.items() if line > header_line}
+    if not rows:
+        raise InputError(f"{path} lists no recordings. Add a row for each.")
+    numeric = [place for place, name in enumerate(names) if name and name not in TEXT_COLUMNS]
+    numbers = (row[place] for row in rows.values() for place in numeric if place < len(row))
+    numerals = Numerals.of(path, numbers, comma_is_decimal=separator != ",")
+    return [_entry(path, line, headers, names, row, numerals) for line, row in rows.items()]
 
 
 def write_manifest(folder: Path, entries: Sequence[Entry]) -> None:
-    rows = [
-        entry.model_dump(exclude_none=True, exclude={"notes"}) | entry.notes for entry in entries
-    ]
+    rows = [e.model_dump(exclude_none=True, exclude={"notes"}) | e.notes for e in entries]
     used = dict.fromkeys(name for row in rows for name in row)
-    names = list(dict.fromkeys([*(name for name in Entry.model_fields if name in used), *used]))
+    names = list(dict.fromkeys([*(name for name in COLUMNS.values() if name in used), *used]))
     with (folder / MANIFEST).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, names)
-        writer.writeheader()
-        writer.writerows(rows)
+        cells = ([str(row.get(name, "")) for name in names] for row in rows)
+        csv.writer(file).writerows(map(_guard, row) for row in (names, *cells))
 
 
 def find_recordings(path: Path) -> tuple[Path, list[Entry]]:
     """The folder and the entries of a recording, a data set, or a plain folder of recordings."""
     if not path.is_dir():
         return path.parent, [Entry(file=path.name)]
-    if (path / MANIFEST).exists():
+    if find_manifest(path):
         return path, read_manifest(path)
-    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in READERS]
+    files = [file for file in sorted(path.iterdir()) if is_recording(file)]
     if not files:
         raise InputError(f"{path} has no {MANIFEST} and no file in {', '.join(READERS)}.")
     return path, [Entry(file=file.name) for file in files]
 
 
+def is_recording(path: Path) -> bool:
+    """By its name, and for a `.txt` or `.dat` file, which may as well be a note, by its rows."""
+    if path.suffix.lower() not in READERS or path.name.startswith((".", "~$")) or path.is_dir():
+        return False
+    if path.suffix.lower() not in (".txt", ".dat"):
+        return True
+    with open_text(path) as file:
+        lines = file.read(1 << 16).splitlines()
+    return sum(sum(map(str.isdigit, line)) > sum(map(str.isalpha, line)) for line in lines) >= 10
+
+
+def _find_header(path: Path, lines: list[str]) -> tuple[str, int]:
+    """The separator and the line of the first row that has a column `file`."""
+    for separator in dict.fromkeys([find_separator(path, lines), *",;\t"]):
+        for line, row in split_rows(path, lines[:1000], separator).items():
+            if "file" in map(_column_name, row):
+                return separator, line
+    raise InputError(f"{path} lists no recordings. It needs a column `file`, and a row each.")
+
+
 def _column_name(header: str) -> str:
     """`Speed (km/h)` is `speed_kmh`."""
-    known = {name.replace("_", ""): name for name in Entry.model_fields if name != "notes"}
-    return known.get(plain_name(header).replace("_", ""), "")
+    return COLUMNS.get(plain_name(header).replace("_", ""), "")
 
 
-def _entry(path: Path, line: int, names: list[str], row: list[str]) -> Entry:
+def _guard(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def _unguard(cell: str) -> str:
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
+
+
+def _entry(
+    path: Path, line: int, headers: list[str], names: list[str], row: list[str], numerals: Numerals
+) -> Entry:
+    place = f"{path}, line {line}"
     if any(row[len(names) :]):
-        raise InputError(
-            f"{path}, line {line} has more cells than the header. Quote cells that hold commas."
-        )
-    cells = {name: cell for name, cell in zip(names, row, strict=False) if name and cell}
-    for name in cells.keys() - TEXT_COLUMNS:
-        if NUMBER.fullmatch(cells[name]):
-            cells[name] = cells[name].replace(",", ".")
-    if NUMBER.fullmatch(cells.get("format_version", "")):
-        check_version(path, float(cells["format_version"]), FORMAT_VERSION)
+        raise InputError(f"{place} has more cells than the header. Quote cells that hold commas.")
+    cells: dict[str, object] = {}
+    notes = {}
+    for header, name, cell in zip(headers, names, map(_unguard, row), strict=False):
+        if name and UNREADABLE in cell:
+            raise InputError(f"{place}: {cell!r} is not UTF-8. Save the file as CSV UTF-8.")
+        if name in TEXT_COLUMNS and cell:
+            whole = WHOLE_NUMBER.fullmatch(cell) if name in ("run", "channel", "axle") else None
+            cells[name] = whole[1] if whole else cell
+        elif name and cell:
+            cells[name] = number = numerals.parse(cell)
+            if math.isnan(number):
+                raise InputError(f"{place}: {name} is {cell!r}. Write a plain number, or nothing.")
+            if name == "format_version":
+                check_version(path, number, FORMAT_VERSION)
+        elif header and cell:
+            notes[_unguard(header)] = cell
+    if "file" not in cells:
+        raise InputError(f"{place} names no file. Fill that in, or remove the row.")
     try:
-        entry = Entry.model_validate(cells)
+        entry = Entry.model_validate(cells | {"notes": notes})
     except ValidationError as error:
-        raise InputError(f"{path}, line {line}: {first_problem(error)}. Mend that cell.") from error
-    if not (path.parent / entry.file).is_file():
-        raise InputError(f"{path}, line {line}: there is no file {entry.file}. Mend the name.")
-    return entry
+        raise InputError(f"{place}: {first_problem(error)}. Mend that cell.") from error
+    for file in (entry.file, entry.file.replace("\\", "/")):  # as typed on Windows
+        if (path.parent / file).is_file():
+            return entry.model_copy(update={"file": file})
+    raise InputError(f"{place}: there is no file {entry.file}. Mend the name.")

@@ -78,3 +78,24 @@ def _read_ledger(folder: Path) -> tuple[str | None, dict[str, str]]:
         return ledger["kind"], dict(ledger["files"])
     except (OSError, ValueError, KeyError, TypeError):
         return None, {}
+
+
+MAKER = "Made by axlenode"
+
+
+@contextmanager
+def output_file(destination: Path) -> Iterator[Path]:
+    """Yield a path that becomes `destination` when the block succeeds.
+
+    The block must put `MAKER` in the file, since only a file that holds it is ever replaced.
+    """
+    if destination.exists() and (
+        not destination.is_file() or MAKER.encode() not in destination.read_bytes()
+    ):
+        raise InputError(
+            f"{destination} exists, and axlenode did not write it. Choose another name."
+        )
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".axlenode-", dir=destination.parent) as scratch:
+        yield (fresh := Path(scratch, destination.name))
+        fresh.replace(destination)

@@ -2,28 +2,36 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
+from rich.markup import escape
+from rich.progress import Progress
 
 Item = TypeVar("Item")
 
 SECONDS_BETWEEN_LINES = 15
 
 log = logging.getLogger("axlenode")
+console = Console(stderr=True)  # one for all, so that bars can nest
 
 
-def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def progress(
+    items: Iterable[Item], description: str, total: int, size: Callable[[Item], int] = lambda _: 1
+) -> Iterator[Item]:
     """Yield `items`, with a bar on a terminal and an occasional log line elsewhere."""
-    console = Console(stderr=True)
     if console.is_terminal:
-        yield from track(items, description, total, console=console, transient=True)
+        with Progress(console=console, transient=True) as bar:
+            task = bar.add_task(escape(description), total=total)
+            for item in items:
+                yield item
+                bar.advance(task, size(item))
         return
-    last_line = time.monotonic()
-    for done, item in enumerate(items):
+    done, last_line = 0, time.monotonic()
+    for item in items:
         if time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
             log.info("%s: %d of %d", description, done, total)
             last_line = time.monotonic()
         yield item
+        done += size(item)

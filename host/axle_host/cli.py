@@ -42,13 +42,15 @@ def recording_options(command: Command) -> Command:
     number: dict[str, Any] = {"type": float, "callback": positive}
 
     @click.option("--rate", metavar="HZ", help="The sampling rate.", **number)
-    @click.option("--unit", metavar="g|m/s2", help="The unit of the acceleration.")
+    @click.option(
+        "--unit", metavar="g|m/s2", help="The unit of the acceleration, or a scale: '0.1 g'."
+    )
     @click.option("--channel", metavar="NAME", help="Read only this column.")
     @click.option("--speed", metavar="KMH", help="The train's speed.", **number)
     @click.option("--radius", metavar="M", help="The wheel's radius.", **number)
     @functools.wraps(command)
     def with_hints(**options: Any) -> None:
-        from axle_core.recording import Hints
+        from axle_core.hints import Hints
 
         given = (options.pop(name) for name in ("rate", "unit", "channel", "speed", "radius"))
         command(hints=Hints(*given), **options)
@@ -94,13 +96,44 @@ def simulate(out: Path, runs: int, seed: int, as_json: bool) -> None:
 
 @axlenode.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--plot", type=click.Path(path_type=Path), help="Draw it, to a .png, .svg or .pdf.")
 @json_option
 @recording_options
-def inspect(file: Path, as_json: bool, hints: Any) -> None:
-    """Say what was understood of a recording."""
+def inspect(file: Path, plot: Path | None, as_json: bool, hints: Any) -> None:
+    """Say what was understood of a recording, and what is wrong with it."""
     from axle_core.recording import read_recording
 
-    show(reports.recording_report(read_recording(file, hints)), as_json)
+    recording = read_recording(file, hints)
+    if plot:
+        from axle_core.recording.plot import plot_recording
+
+        plot_recording(recording, plot)
+    show(reports.recording_report(recording, plot), as_json)
+
+
+@axlenode.command("import")
+@click.argument("paths", type=EXISTING, nargs=-1, required=True)
+@out_option("data set")
+@click.option(
+    "--pattern", "patterns", multiple=True, help="How paths give labels. May be repeated."
+)
+@click.option("--label", help="For recordings whose path gives none, such as healthy.")
+@click.option("--source", help="Where the recordings are from.  [default: their folder's name]")
+@click.option("--lateral", metavar="NAME", help="The lateral column, if its name does not say so.")
+@json_option
+@recording_options
+def import_(as_json: bool, **options: Any) -> None:
+    """Build a data set from recordings labelled by their names, and merge data sets.
+
+    \b
+    A folder for each case, with a file for each wheel:
+      --pattern 'flat{flat_depth_mm}_W{faulty_wheel}/wheel{wheel}'
+    Files labelled by their names:
+      --pattern '{flat_depth_mm}mm_{speed_kmh}kmh*'
+    """
+    from axle_core.importing import import_recordings
+
+    show(reports.import_report(import_recordings(**options), options["out"]), as_json)
 
 
 @axlenode.command()

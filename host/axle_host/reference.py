@@ -11,6 +11,7 @@ from axle_core.budget import FloatError
 from axle_core.bundle import FLOAT_MODEL, TFLITE, Bundle
 from axle_core.errors import InputError
 from axle_core.outputs import file_sha256
+from axle_core.spool import parts
 from axle_export.accuracy import float_error
 from axle_export.graph import Tensor
 from axle_export.onnx_import.float_model import FloatModel
@@ -43,8 +44,8 @@ class Reference:
             raise InputError(f"{bundle.folder} mixes files of several models. Export it again.")
 
     def expect(self, frames: Array) -> Iterator[Expected]:
-        for start in range(0, len(frames), FRAMES_PER_BATCH):
-            batch = frames[start : start + FRAMES_PER_BATCH]
+        for part in parts(frames, rows=FRAMES_PER_BATCH):
+            batch = frames[part]
             inputs = self.signal.front_end(batch).reshape(len(batch), -1) if self.signal else batch
             for values in self.graph.trace(_split(inputs, self.graph.inputs)):
                 for index in range(len(values[self.graph.inputs[0]])):

@@ -11,6 +11,7 @@ from axle_firmware.protocol import Clock
 
 if TYPE_CHECKING:  # a report must not make every command import every stage
     from axle_core.dataset import Entry
+    from axle_core.importing import Imported
     from axle_core.model import ModelCard
     from axle_core.recording import Recording
     from axle_export.export import ExportReport
@@ -20,6 +21,7 @@ if TYPE_CHECKING:  # a report must not make every command import every stage
 Rows = list[tuple[str, str]]
 
 LABEL_WIDTH = 12
+LISTED = 100  # places of one kind of defect
 CLOCK_SOURCES = {
     "emulated": "counted by the emulator",
     "host": "on this computer",
@@ -39,22 +41,55 @@ class Report:
         )
 
 
-def recording_report(recording: Recording) -> Report:
-    channels: list[dict[str, Any]] = [
-        {"name": name, "samples": len(values), "rms_g": float(values.std())}
-        for name, values in recording.channels.items()
-    ]
-    samples = channels[0]["samples"]
-    rows = [
-        (
-            "rate",
-            f"{recording.rate_hz:g} Hz, {samples:,} samples, {samples / recording.rate_hz:.4g} s",
+def recording_report(recording: Recording, plot: Path | None) -> Report:
+    length = max(map(len, recording.channels.values()))
+    seconds = length / recording.rate_hz
+    rows = [("rate", f"{recording.rate_hz:g} Hz, {length:,} samples, {seconds:,.6g} s")]
+    speed, radius = recording.speed_kmh, recording.wheel_radius_m
+    rows += [("speed", "not stated" if speed is None else f"{speed:.0f} km/h")]
+    rows += [("radius", f"{radius:g} m")] if radius else []
+    channels = []
+    for name, survey in recording.surveys.items():
+        level = "no values" if survey.rms_g is None else f"{survey.rms_g:.3g} g RMS"
+        rows.append(("channel", f"{name}: {level}"))
+        rows += [("  defect", line) for line in recording.describe_defects(name)]
+        defects = [
+            {"kind": kind, "places": len(spans), "spans": spans[:LISTED].tolist()}
+            for kind, spans in survey.defects.items()
+        ]
+        channels.append(
+            {"name": name, "samples": survey.samples, "rms_g": survey.rms_g, "defects": defects}
         )
-    ]
-    rows += [("speed", f"{recording.speed_kmh:.0f} km/h")] if recording.speed_kmh else []
-    rows += [("channel", f"{c['name']}: {c['rms_g']:.3g} g RMS") for c in channels]
+    rows += [("plot", str(plot))] if plot else []
     fields = {"file": recording.path, "rate_hz": recording.rate_hz, "channels": channels}
-    return Report(str(recording.path), rows, fields | {"speed_kmh": recording.speed_kmh})
+    return Report(
+        str(recording.path), rows, fields | {"speed_kmh": speed, "wheel_radius_m": radius}
+    )
+
+
+def import_report(imported: Imported, out: Path) -> Report:
+    entries, unmatched = imported.entries, imported.unmatched
+    wheels = [entry for entry in entries if entry.is_vertical]
+    labels = Counter(entry.label or "unlabelled" for entry in wheels)
+    sources = Counter(entry.source for entry in wheels)
+    files = len({entry.file for entry in entries})
+    runs = len({entry.run or entry.file for entry in entries})
+    rows = [
+        ("recordings", f"{files:,}, in {runs:,} runs"),
+        ("wheels", ", ".join(f"{count:,} {label}" for label, count in labels.items())),
+        ("source", ", ".join(f"{count:,} {source}" for source, count in sources.items())),
+        *_first_rows("defect", imported.defects),
+        *_first_rows("left out", [f"{file} fits no pattern" for file in unmatched]),
+    ]
+    fields = {"data": out, "files": files, "runs": runs, "labels": labels, "sources": sources}
+    return Report(
+        f"Wrote {out}", rows, fields | {"defects": imported.defects, "unmatched": unmatched}
+    )
+
+
+def _first_rows(key: str, lines: list[str], shown: int = 5) -> Rows:
+    more = [f"and {len(lines) - shown:,} more; --json lists all"] * (len(lines) > shown)
+    return [(key, line) for line in lines[:shown] + more]
 
 
 def simulation_report(entries: list[Entry], out: Path) -> Report:

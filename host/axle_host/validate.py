@@ -86,8 +86,14 @@ def _read_frames(bundle: Bundle, data: Sequence[Path], hints: Hints) -> list[tup
     for folder, entry in progress(entries, "Reading", len(entries)):
         recording = entry.read(folder, hints)
         for channel in recording.channels:
-            frames = signal.frames(recording.counts(channel, signal))
-            sets.append((f"{recording.path}, channel {channel}", frames))
+            stretches = recording.counts(channel, signal)
+            for number, counts in enumerate(stretches, 1):
+                stretch = f", sound stretch {number}" if len(stretches) > 1 else ""
+                sets.append(
+                    (f"{recording.path}, channel {channel}{stretch}", signal.frames(counts))
+                )
+    if not sets:
+        raise InputError("The data has no whole window without a defect. Give other --data.")
     return sets
 
 

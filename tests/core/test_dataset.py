@@ -1,5 +1,10 @@
+import csv
+import math
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from axle_core.dataset import Entry, find_recordings, read_manifest, write_manifest
 from axle_core.errors import InputError
@@ -24,7 +29,47 @@ def test_a_manifest_after_a_spreadsheet(folder):
         "\ufeffMy wheels;;;;;\r\nFile;RUN;Rate (Hz);Speed [km/h];flat depth mm;notes\r\n"
         ";;;;;\r\na.npy;7;2000;80,5;0,25;loud\r\n"
     )
-    assert read_manifest(folder) == [ENTRY]
+    assert read_manifest(folder) == [ENTRY.model_copy(update={"notes": {"notes": "loud"}})]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'file,rate_hz,speed_kmh,channel\na.npy,"12,000",80.5,0.0',
+        "file;rate_hz;speed_kmh;channel\ra.npy;12.000;80,5;0",
+        "sep=;\nfile;rate_hz;speed_kmh;channel\na.npy;1,2E+04;80,5;0",
+        "file\trate_hz\tspeed_kmh\tchannel\n.\\a.npy\t12\N{NO-BREAK SPACE}000\t80,5\t0",
+        "file,rate_hz,speed_kmh,channel,Pr\udcfcfer\na.npy,12000,80.5,0,M\udcfcller",
+    ],
+)
+def test_numbers_and_paths_as_spreadsheets_save_them(text, folder):
+    (folder / "Manifest.CSV").write_text(text, errors="surrogateescape")
+    (entry,) = read_manifest(folder)
+    assert (entry.rate_hz, entry.speed_kmh, entry.channel) == (12000, 80.5, "0")
+    assert (folder / entry.file).samefile(folder / "a.npy")
+
+
+@given(st.text("'=+-@1.a ,\"\n;", min_size=1).filter(lambda text: text == text.strip()))
+def test_any_text_reads_back_and_none_is_stored_as_a_formula(tmp_path_factory, text):
+    folder = tmp_path_factory.mktemp("set")
+    (folder / "a.npy").touch()
+    entry = Entry(file="a.npy", label=text, notes={"remark": text})
+    write_manifest(folder, [entry])
+    assert read_manifest(folder) == [entry]
+    with (folder / "manifest.csv").open(newline="") as file:
+        stored = next(csv.DictReader(file))["label"]
+    assert stored[0] not in "=+-@" or math.isfinite(float(stored))
+
+
+def test_a_data_set_of_the_first_release_opens(folder):
+    (folder / "manifest.csv").write_bytes(
+        b"file,run,rate_hz,unit,speed_kmh,wheel_radius_m,flat_depth_mm,flat_length_mm,label,source,"
+        b"format_version\r\na.npy,seed_0_run_000001,2000.0,g,190.8,0.4583,0.5316,44.15,flat,"
+        b"simulated,1\r\n"
+    )
+    (entry,) = read_manifest(folder)
+    assert (entry.flat_depth_mm, entry.label, entry.is_vertical) == (0.5316, "flat", True)
+    assert entry.read(folder, Hints()).speed_kmh == 190.8
 
 
 def test_options_fill_in_only_what_a_row_leaves_empty(folder):
@@ -51,5 +96,6 @@ def test_a_bad_manifest_is_refused(text, message, folder):
 
 
 def test_a_folder_without_a_manifest_gives_its_recordings(folder):
-    (folder / "NOTES.md").touch()
+    for name in ("NOTES.md", "notes.txt", "._a.npy"):
+        (folder / name).write_text("Bogie 3, 2026-05-04")
     assert find_recordings(folder) == (folder, [Entry(file="a.npy")])

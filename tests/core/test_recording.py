@@ -1,137 +1,200 @@
+"""Defects, resampling and streaming, whatever the file's format."""
+
+import subprocess
+import sys
+from functools import partial
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from axle_core import spool
 from axle_core.errors import InputError
 from axle_core.front_end import Signal
-from axle_core.recording import Hints, read_recording
+from axle_core.recording import Hints, clock, read_recording, survey
+from axle_core.recording.defects import Defect
 
-LEFT_G = np.round(np.sin(np.arange(40)), 3)
-ROWS = [f"{i / 2000:.4f},72,{g},{g * 9.80665:.8f}" for i, g in enumerate(LEFT_G)]
-HEADER = "time_s,speed_kmh,left [g],right (m/s2)"
-CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
-
-
-def read(tmp_path, text, **hints):
-    (tmp_path / "run.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-    return read_recording(tmp_path / "run.csv", Hints(**hints))
+LENGTH = 12_000
+TIME = np.arange(LENGTH) / 2000
+NOISE = np.random.default_rng(0).normal(size=LENGTH)
 
 
-UNTIDY = {
-    "clean": CLEAN,
-    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "tabs": CLEAN.replace(",", "\t"),
-    "quoted decimal commas": "\n".join(
-        ",".join(f'"{cell.replace(".", ",")}"' for cell in row.split(","))
-        for row in CLEAN.split("\n")[:-1]
-    ),
-    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "title rows": "Bogie 3, axle 1\nSerial,1234\n\n" + CLEAN,
-    "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
-    "padding": CLEAN.replace(",", " ,  "),
-    "trailing separators": CLEAN.replace("\n", ",\n"),
-    "other spellings": CLEAN.replace(HEADER, "Time (S),Speed [km/h],left_G,right [m/s²]"),
-    "a quoted title of two lines": '"Bogie 3\naxle 1"\n' + CLEAN,
-    "another word for time": CLEAN.replace("time_s", "Zeit [s]"),
-    "timestamps": CLEAN.replace("time_s", "timestamp").replace("\n0.", "\n2026-05-04T10:20:30."),
-    "a row of units": CLEAN.replace(HEADER, "time,speed,left,right\ns,km/h,g,m/s^2"),
+def read(folder, values=NOISE, times=TIME, **hints):
+    np.savez(folder / "a.npz", time_s=times, z_g=values)
+    return read_recording(folder / "a.npz", Hints(**hints))
+
+
+def found(recording):
+    return {kind: spans.tolist() for kind, spans in recording.surveys["z"].defects.items()}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_parts():
+    """So that defects fall on the seams."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (clock, survey):
+            patch.setattr(module, "parts", partial(spool.parts, rows=1000))
+        yield
+
+
+def spoil(defect, start, size):
+    """Values, times, and the span that is now unsound."""
+    values, times, later = NOISE.copy(), TIME.copy(), slice(start, None)
+    match defect:
+        case Defect.GAP:
+            times[later] += size / 2000
+            return values, times, [start, start]
+        case Defect.BACKWARDS:
+            times[later] -= (size + 1) / 2000
+            return values, times, [start, start]
+        case Defect.MISSING_TIME:
+            times[later][:size] = np.nan
+        case Defect.MISSING:
+            values[later][:size] = np.nan
+        case Defect.CLIPPING:
+            size = 4 + size % 20
+            values[later][:size] = -16
+        case Defect.DEAD:
+            size += 40
+            values[later][:size] = 0.25
+    return values, times, [start, start + size]
+
+
+@given(
+    st.sampled_from([defect for defect in Defect if defect is not Defect.RATE]),
+    st.integers(1, 10).map(lambda n: 1000 * n) | st.integers(1, LENGTH - 1100),
+    st.integers(1, 900),
+)
+def test_a_defect_is_found_where_it_is_and_no_window_spans_it(
+    tmp_path_factory, defect, start, size
+):
+    values, times, (start, stop) = spoil(defect, start, size)
+    recording = read(tmp_path_factory.mktemp("run"), values, times)
+    assert (found(recording), recording.rate_hz) == ({defect: [[start, stop]]}, 2000)
+    expected = [part - part.mean() for part in (NOISE[:start], NOISE[stop:]) if len(part) >= 1024]
+    counts = recording.counts("z", Signal())
+    assert list(map(len, counts)) == list(map(len, expected))
+    np.testing.assert_allclose(np.concatenate(counts), 160 * np.concatenate(expected), atol=0.5)
+
+
+CLOCKS = {
+    "jitter": (2000, lambda t: t + np.random.default_rng(1).uniform(0, 4e-4, len(t))),
+    "milliseconds at 2 kHz": (2000, lambda t: np.floor(t * 1000 + 1e-6) / 1000),
+    "milliseconds at 3.2 kHz": (3200, lambda t: t.round(3)),
+    "milliseconds at 1024 Hz": (1024, lambda t: t.round(3)),
+    "milliseconds at 800 Hz": (800, lambda t: t.round(3)),
+    "four decimals at 25.6 kHz": (25_600, lambda t: t.round(4)),
+    "a stamp for each tenth of a second": (2000, lambda t: np.floor(t * 10 + 0.37) / 10),
+    "since 1970": (2000, lambda t: t + 1.8e9),
 }
 
 
-@pytest.mark.parametrize("form", UNTIDY)
-def test_untidy_files_read_like_the_clean_one(form, tmp_path):
-    recording = read(tmp_path, UNTIDY[form])
-    assert (recording.rate_hz, recording.speed_kmh) == (2000, 72)
-    assert list(recording.channels) == ["left", "right"]
-    np.testing.assert_allclose(list(recording.channels.values()), [LEFT_G, LEFT_G], atol=1e-8)
+@pytest.mark.parametrize("name", CLOCKS)
+def test_an_imperfect_clock_gives_the_rate_and_only_real_gaps(name, tmp_path):
+    rate, written = CLOCKS[name]
+    true = np.arange(LENGTH) / rate
+    recording = read(tmp_path, times=written(true))
+    assert (recording.rate_hz, found(recording)) == (rate, {})
+    recording = read(tmp_path, times=written(true + 20 / rate * (true >= true[5000])))
+    ((start, stop),) = found(recording)[Defect.GAP]
+    assert start <= 5000 <= stop < start + 200
+    assert recording.rate_hz == pytest.approx(rate, rel=1e-3)
+
+
+@pytest.mark.parametrize("later_rate", [1000, 1800, 2500, 4000])
+def test_a_part_at_another_rate_is_left_out(later_rate, tmp_path):
+    recording = read(tmp_path, times=np.r_[TIME[:8000], 4 + np.arange(4000) / later_rate])
+    (stretch,) = recording.stretches("z", 0.5)
+    assert (recording.rate_hz, stretch.start) == (2000, 0)
+    assert stretch.stop == pytest.approx(8000, abs=300)
+
+
+@pytest.mark.parametrize("stands", [slice(0, 500), slice(4000, 6500), slice(11_000, None)])
+def test_a_clock_that_stands_vouches_for_nothing(stands, tmp_path):
+    times = np.cumsum(np.where(np.isin(np.arange(LENGTH), np.arange(LENGTH)[stands]), 0, 5e-4))
+    used = np.zeros(LENGTH, bool)
+    for stretch in read(tmp_path, times=times).stretches("z", 0.01):
+        used[stretch] = True
+    assert not used[stands][1:-1].any() and used.sum() > LENGTH - len(used[stands]) - 5
 
 
 @pytest.mark.parametrize(
-    ("text", "hints", "message"),
+    "values",
     [
-        (CLEAN.replace("time_s", "time"), {}, "--rate"),
-        (CLEAN.replace(HEADER, "time_s,speed,left,right"), {}, "--unit"),
-        (CLEAN, {"rate_hz": 1000}, "gives 2000 Hz, not 1000"),
-        (CLEAN, {"unit": "g"}, "not in g"),
-        (CLEAN, {"unit": "volts"}, "not known"),
-        (CLEAN, {"channel": "middle"}, "Choose among"),
-        (CLEAN.replace(ROWS[9] + "\n", ""), {}, "from 0.004 to 0.005 in data row 10"),
-        (CLEAN.replace(ROWS[9], ROWS[3]), {}, "time goes from"),
-        (CLEAN.replace(ROWS[9], "0.0045,72,,1"), {}, "no number in data row 10"),
-        (CLEAN.replace(ROWS[0], "0,72,ERR,1"), {}, "line 2 has 'ERR'"),
-        (CLEAN.replace(ROWS[9], ROWS[9] + ",5,6"), {}, "line 11"),
-        (CLEAN.replace("right (m/s2)", "left [g]"), {}, "same name"),
-        (CLEAN.replace("time_s", "Frequency [Hz]"), {}, "spectrum"),
-        ("z_g\n" + "1,25\n" * 9, {"rate_hz": 2000}, "1 column names above rows of 2"),
-        ("time_s,z_g\n0,1\n1,2\n2,1\n", {}, "sampled at 1 Hz"),
-        ("0,0.5\n1,0.3\n2,0.4\n", {"rate_hz": 2000, "unit": "g"}, "column '0' only rises"),
-        ("time_s,z_g\n0,1\n1,ERR\n2,1\n3,1\n4,1\n", {}, "line 3 has 'ERR'"),
-        ("z_g\n1\n3\n2\nNaN\n1\n2\n", {"rate_hz": 2000}, "no number in data row 4"),
-        ('time_s,z_mg\n0.001,"1,234"\n0.002,987\n', {}, "decimals or thousands"),
-        ("0,52\n-1,25\n", {"rate_hz": 2000, "unit": "g"}, "Add a header"),
-        ("z [mV]\n1\n3\n2\n", {"rate_hz": 2000, "unit": "g", "channel": "z"}, "no acceleration"),
-        ("x_g,z_g\nRate,2000\n1,1\n2,1\n3,1\n", {"channel": "z"}, "line 2 has 'Rate'"),
-        (
-            "t_ms,z_g\n" + "".join(f"{i + max(0, i - 20) / 2},1\n" for i in range(50)),
-            {},
-            "rate changes",
-        ),
-        (HEADER, {}, "no rows of numbers"),
-        ("", {}, "no rows of numbers"),
-        (CLEAN.encode("utf-16"), {}, "UTF-8"),
+        np.round(NOISE * 10) / 10,
+        np.round(NOISE * 0.4),
+        np.repeat(NOISE[::8], 8),
+        np.sin(2 * np.pi * 100 * TIME),
+        np.round(np.sin(2 * np.pi * 7.3 * TIME), 2),
     ],
+    ids=["stepped", "quieter than its step", "held", "a tone", "a stepped tone"],
 )
-def test_bad_files_are_refused_with_the_cause(text, hints, message, tmp_path):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, text, **hints)
+def test_repeated_values_alone_are_no_defect(values, tmp_path):
+    assert found(read(tmp_path, values)) == {}
 
 
-@pytest.mark.parametrize("name", ["right", "RIGHT (m/s2)"])
-def test_a_channel_is_named_with_or_without_its_unit(name, tmp_path):
-    assert list(read(tmp_path, CLEAN, channel=name).channels) == ["right"]
+def test_peaks_that_each_clip_for_one_sample_are_found(tmp_path):
+    values = np.round(NOISE + 30 * (np.arange(LENGTH) % 2000 == 700), 1).clip(-16, 16)
+    assert found(read(tmp_path, values)) == {
+        Defect.CLIPPING: [[start, start + 1] for start in range(700, LENGTH, 2000)]
+    }
 
 
-def test_numbered_columns_are_a_header_and_not_a_sample(tmp_path):
-    recording = read(tmp_path, "0,1\n0.5,0.2\n0.1,0.1\n", rate_hz=2000, unit="g")
-    assert recording.channels["1"].tolist() == [0.2, 0.1]
+def test_the_user_is_told_what_is_left_out(tmp_path, caplog):
+    values, times, _ = spoil(Defect.GAP, 3000, 2000)
+    values[6000:] = 1
+    assert len(read(tmp_path, values, times).counts("z", Signal())) == 2
+    assert "50% is used; gap at 1.4995 s; dead sensor at 4 s (6,000 samples)" in caplog.text
 
 
-def test_npy_takes_rate_and_unit_from_the_hints(tmp_path):
-    np.save(tmp_path / "pair.npy", np.full((100, 2), 9.80665) * [1, 2])
-    recording = read_recording(tmp_path / "pair.npy", Hints(rate_hz=800, unit="m/s²"))
-    assert {name: v[0] for name, v in recording.channels.items()} == pytest.approx({"0": 1, "1": 2})
+def test_a_dead_channel_has_no_window(tmp_path):
+    assert read(tmp_path, np.ones(LENGTH)).counts("z", Signal()) == []
+
+
+@pytest.mark.parametrize("rate", [1000, 2000, 3200])
+@pytest.mark.parametrize("offset", [-1, 37.5])
+def test_gravity_and_offsets_change_nothing(rate, offset, tmp_path):
+    values = NOISE.clip(-3.5, 9)
+    plain, shifted = (read(tmp_path, values + o, np.arange(LENGTH) / rate) for o in (0, offset))
+    assert shifted.surveys["z"].rms_g == pytest.approx(values.std(), rel=1e-12)
+    assert found(shifted) == found(plain)
+    counts = [np.concatenate(recording.counts("z", Signal())) for recording in (plain, shifted)]
+    np.testing.assert_array_equal(*counts)
 
 
 @pytest.mark.parametrize(
-    ("array", "message"),
-    [
-        (np.array([{"a": 1}]), "not a NumPy array of numbers"),
-        (np.zeros((2, 5000)), r"\[samples, channels\]"),
-        (np.array([1, np.nan]), r"missing or infinite value at \[1\]"),
-        (np.array(["a"]), "real numbers"),
-    ],
+    ("rate", "alias_hz"), [(1000, 0), (3200, 1050), (25_600, 5100), (65_536.5, 1900)]
 )
-def test_bad_npy_is_refused(array, message, tmp_path):
-    np.save(tmp_path / "bad.npy", array)
+def test_resampling_keeps_a_tone_and_drops_what_would_alias(rate, alias_hz, tmp_path):
+    time = np.arange(5 * rate) / rate
+    np.save(tmp_path / "a.npy", np.sin(2 * np.pi * np.outer(time, [410, alias_hz])).sum(axis=1))
+    recording = read_recording(tmp_path / "a.npy", Hints(rate, "g"))
+    (counts,) = recording.counts("0", Signal())
+    expected = 160 * np.sin(2 * np.pi * 410 * np.arange(10_000) / 2000)
+    np.testing.assert_allclose(counts[200:9800], expected[200:9800], atol=1)
+
+
+@pytest.mark.parametrize(
+    ("times", "message"), [(TIME[:1023], "less than one"), (TIME * 20, "slowly")]
+)
+def test_what_no_model_can_use_is_refused(times, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        read_recording(tmp_path / "bad.npy", Hints(rate_hz=2000, unit="g"))
+        read(tmp_path, NOISE[: len(times)], times).counts("z", Signal())
 
 
-@pytest.mark.parametrize(("rate", "alias_hz"), [(1000, 0), (3200, 1500), (25_600, 5100)])
-def test_resampling_keeps_a_tone_and_drops_gravity_and_what_would_alias(rate, alias_hz, tmp_path):
-    time = np.arange(2 * rate) / rate
-    np.save(tmp_path / "a.npy", 1 + np.sin(2 * np.pi * np.outer(time, [100, alias_hz])).sum(axis=1))
-    counts = read_recording(tmp_path / "a.npy", Hints(rate, "g")).counts("0", Signal())
-    expected = 160 * np.sin(2 * np.pi * 100 * np.arange(4000) / 2000)
-    np.testing.assert_allclose(counts[50:-50], expected[50:-50], atol=1.5)
+PEAK_MEMORY = """
+import re, sys
+from pathlib import Path
+from axle_core.front_end import Signal
+from axle_core.recording import Hints, read_recording
+(counts,) = read_recording(Path(sys.argv[1]), Hints(2500, "g")).counts("0", Signal())
+print(len(counts), re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+"""
 
 
-def test_less_than_a_window_is_refused(tmp_path):
-    with pytest.raises(InputError, match="less than one window"):
-        read(tmp_path, CLEAN).counts("left", Signal())
-
-
-def test_the_measured_train_reads_as_its_source_describes(shared):
-    recording = read_recording(shared / "data/measured-corrugation/normal_rail.csv")
-    assert (recording.rate_hz, round(recording.speed_kmh)) == (2000, 67)
-    rms = {name: values.std() * 9.80665 for name, values in recording.channels.items()}
-    assert rms == pytest.approx({"left": 1.8, "right": 1.6}, abs=0.05)
+def test_a_recording_takes_less_memory_than_its_file(tmp_path):
+    np.save(tmp_path / "long.npy", np.random.default_rng(0).standard_normal(25_000_000))
+    printed = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, tmp_path / "long.npy"])
+    samples, kilobytes = map(int, printed.split())
+    assert samples == 20_000_000 and kilobytes < 130_000

@@ -111,7 +111,7 @@ def test_the_shipped_model_tells_deep_flats_from_healthy_wheels_that_it_has_not_
     entries, card = simulate(tmp_path / "data", 80, seed=77), Model.open(SHIPPED_MODEL).card
     network, right = FloatModel(SHIPPED_MODEL / "model.onnx"), []
     for entry in (entry for entry in entries if not 0 < entry.flat_depth_mm < 0.3):
-        counts = entry.read(tmp_path / "data", Hints()).counts("0", card.signal)
+        (counts,) = entry.read(tmp_path / "data", Hints()).counts("0", card.signal)
         (logits,) = network.run(card.signal.float_input(card.signal.frames(counts)))
         right.append(card.classes[logits.mean(axis=0).argmax()] == entry.label)
     assert np.mean(right) >= 0.95

@@ -32,8 +32,9 @@ class Windows:
 
     def __init__(self, wheels: list[Wheel], signal: Signal, rng: Generator) -> None:
         self.wheels, self.signal, self.rng = wheels, signal, rng
-        self.labels = np.array([wheel.label for wheel in wheels])
-        lengths = np.array([len(wheel.counts) for wheel in wheels])
+        self.stretches = [counts for wheel in wheels for counts in wheel.stretches]
+        self.labels = np.array([wheel.label for wheel in wheels for _ in wheel.stretches])
+        lengths = np.array([len(counts) for counts in self.stretches])
         shares = lengths / np.bincount(self.labels, lengths)[self.labels]
         self.cumulative_shares = np.cumsum(shares) / shares.sum()
         self.batches_per_epoch = math.ceil(lengths.sum() / signal.window / BATCH)
@@ -43,7 +44,7 @@ class Windows:
         chosen = np.searchsorted(self.cumulative_shares[:-1], self.rng.random(count))
         frames = []
         for index in chosen:
-            counts = self.wheels[index].counts
+            counts = self.stretches[index]
             start = self.rng.integers(len(counts) - self.signal.window + 1)
             frames.append(counts[start : start + self.signal.window])
         return np.stack(frames), self.labels[chosen]

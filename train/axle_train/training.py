@@ -15,6 +15,7 @@ from axle_core.front_end import PLANES, Signal
 from axle_core.model import ModelCard, Scores, Training
 from axle_core.outputs import file_sha256, output_folder
 from axle_core.recording import Hints
+from axle_core.spool import parts
 from axle_train.fitting import Windows, fit
 from axle_train.network import ResNet
 from axle_train.wheels import CLASSES, Wheel, group_runs, load_wheels, split_runs
@@ -75,8 +76,12 @@ def train(
 def _score(network: ResNet, wheels: list[Wheel], signal: Signal) -> Scores:
     windows_right, alarms = [], []
     for wheel in wheels:
-        planes = torch.from_numpy(signal.float_input(signal.frames(wheel.counts)))
-        logits = torch.cat([network(batch) for batch in planes.split(SCORING_BATCH)])
+        batches = (
+            signal.float_input(frames[part])
+            for frames in map(signal.frames, wheel.stretches)
+            for part in parts(frames, rows=SCORING_BATCH)
+        )
+        logits = torch.cat([network(torch.from_numpy(batch)) for batch in batches])
         probabilities = logits.softmax(dim=1)[:, 1].numpy()
         windows_right += list((probabilities > THRESHOLD) == wheel.label)
         alarms.append(probabilities.mean() > THRESHOLD)

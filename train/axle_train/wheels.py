@@ -16,17 +16,19 @@ from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.progress import progress
 from axle_core.recording import Hints
+from axle_core.spool import parts
 
 CLASSES = ["healthy", "flat"]
-LABELS = {"healthy": 0, "normal": 0, "flat": 1}
+LABELS = {"healthy": 0, "normal": 0, "radius": 0, "flat": 1}
 HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Wheel:
-    """One channel of one recording, in sensor counts."""
+    """One vertical channel of one recording."""
 
-    counts: Array
+    stretches: list[Array]
+    """In sensor counts. A window lies within one of them."""
     label: int
     source: str
     ties: tuple[str, ...]
@@ -34,17 +36,16 @@ class Wheel:
 
 
 def load_wheels(folder: Path, signal: Signal, hints: Hints) -> list[Wheel]:
-    entries = read_manifest(folder)
+    entries = [entry for entry in read_manifest(folder) if entry.is_vertical]
     labels = [_label(folder, entry) for entry in entries]
     wheels = []
     label_of: dict[str, int] = {}
     for entry, label in progress(zip(entries, labels, strict=True), "Reading", len(entries)):
         recording = entry.read(folder, hints)
         for channel in recording.channels:
-            counts = recording.counts(channel, signal)
-            if not counts.any():
-                raise InputError(f"{recording.path}: {channel!r} never changes. Leave it out.")
-            samples = hashlib.sha256(counts.data).hexdigest()
+            if not (stretches := recording.counts(channel, signal)):
+                continue
+            samples = _fingerprint(stretches)
             if label_of.setdefault(samples, label) != label:
                 raise InputError(
                     f"{recording.path}: {channel!r} is listed as both healthy and flat. "
@@ -52,7 +53,9 @@ def load_wheels(folder: Path, signal: Signal, hints: Hints) -> list[Wheel]:
                 )
             ties = [f"file {recording.path.resolve()}", samples]
             ties += [f"run {entry.run.casefold()}"] if entry.run else []
-            wheels.append(Wheel(counts, label, entry.source or "unstated", tuple(ties)))
+            wheels.append(Wheel(stretches, label, entry.source or "unstated", tuple(ties)))
+    if not wheels:
+        raise InputError(f"{folder} has no vertical channel with a sound window. Add recordings.")
     return wheels
 
 
@@ -92,13 +95,23 @@ def split_runs(
     return training, held_out
 
 
+def _fingerprint(stretches: list[Array]) -> str:
+    digest = hashlib.sha256()
+    for counts in stretches:
+        for part in parts(counts):
+            digest.update(counts[part].data)
+    return digest.hexdigest()
+
+
 def _label(folder: Path, entry: Entry) -> int:
     row = f"{folder / MANIFEST}, {entry.file}"
     sizes = (entry.flat_depth_mm, entry.flat_length_mm)
     claims = {int(size > 0) for size in sizes if size is not None}
     if entry.label is not None:
         if entry.label.casefold() not in LABELS:
-            raise InputError(f"{row}: the label {entry.label!r} is not known. Use healthy or flat.")
+            raise InputError(
+                f"{row}: the label {entry.label!r} is not known. Use healthy, flat or radius."
+            )
         claims.add(LABELS[entry.label.casefold()])
     if not claims:
         raise InputError(f"{row} has no label. Fill in label, flat_depth_mm or flat_length_mm.")

@@ -1,114 +1,130 @@
-"""Recordings in delimited text. A cell that holds no number becomes NaN."""
+"""Delimited text, with or without a logger's header block."""
 
+import io
 import re
-from dataclasses import replace
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from statistics import median_high
+from typing import Self
 
 import pandas as pd
 
 from axle_core.arrays import Array
-from axle_core.columns import KNOWN_UNITS, Column, plain_unit
+from axle_core.columns import Column
 from axle_core.errors import InputError
-from axle_core.table import NUMBER, SAMPLE_LINES, find_separator, open_text, read_rows
+from axle_core.numerals import NUMBER, Numerals
+from axle_core.readers.base import Table
+from axle_core.readers.cells import to_numbers
+from axle_core.readers.layout import SAMPLE_ROWS, Layout, find_layout
+from axle_core.table import SPACES, Rows, find_separator, open_text, split_rows
 
-Rows = dict[int, list[str]]
+MAX_LINE = 1 << 16
+BLOCK_CHARACTERS = 1 << 21
+SPLIT_DECIMAL = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
+SURELY_DECIMAL = re.compile(r"-0,|,0\d")
 
-FULL_ROWS = 2  # of numbers, one after another, show that the data has begun
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-SPLIT_DECIMAL = re.compile(r"[+-]?\d+,\d+")
+
+def tables(path: Path, _stack: ExitStack) -> list[Table]:
+    text = TextFile.open(path)
+    return [Table(list(text.layout.columns.values()), text.read, text.rows, text.layout.stated)]
 
 
-def read_text(path: Path) -> dict[Column, Array]:
-    separator = find_separator(path)
-    rows = read_rows(path, separator, SAMPLE_LINES)
-    first_line = _first_data_line(path, rows)
-    above = [row for line, row in rows.items() if line < first_line]
-    data = [row for line, row in rows.items() if line >= first_line]
-    if not above and all(SPLIT_DECIMAL.fullmatch(separator.join(row)) for row in data):
-        raise InputError(f"{path} may be one column with decimal commas, or two. Add a header.")
-    columns, decimal = _columns(path, above, data[0]), _decimal_mark(path, data)
-    with open_text(path) as file:
-        try:
-            table = pd.read_csv(
-                file,
-                sep=separator,
-                decimal=decimal,
-                skiprows=first_line - 1,
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    separator: str
+    head: Rows
+    layout: Layout
+    numerals: Numerals
+    rows: int
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        with open_text(path) as file:
+            lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), SAMPLE_ROWS))
+        if any(len(line) == MAX_LINE for line in lines):
+            raise InputError(
+                f"{path} has a line of over {MAX_LINE:,} characters. Save one sample to a line."
+            )
+        separator = find_separator(path, lines)
+        if separator == "," and _is_one_column_with_decimal_commas(path, lines):
+            separator = ";"
+        head = split_rows(path, (_for_layout(line, separator) for line in lines), separator)
+        if (layout := find_layout(path, head)) is None:
+            raise InputError(
+                f"{path} has no rows of numbers in its first {SAMPLE_ROWS} lines. "
+                "Separate the columns by commas, semicolons, tabs or spaces."
+            )
+        data = [row for line, row in head.items() if line >= layout.first_row]
+        if separator == SPACES and layout.width > max(map(len, data)):
+            raise InputError(
+                f"{path} has {layout.width} words above rows of {len(data[0])} values. "
+                "Separate the columns by tabs, or take the spaces out of their names."
+            )
+        cells = (row[place] for row in data for place in layout.columns if place < len(row))
+        numerals = Numerals.of(path, cells, comma_is_decimal=separator == ";")
+        rows = path.stat().st_size * len(lines) // sum(map(len, lines))
+        return cls(path, separator, head, layout, numerals, rows)
+
+    def read(self, places: list[int]) -> Iterator[list[Array]]:
+        return to_numbers(self.path, self.frames(), self.layout, self.numerals, places)
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        with open_text(self.path) as file:
+            for _ in range(self.layout.first_row - 1):
+                file.readline()
+            while block := file.read(BLOCK_CHARACTERS) + file.readline(MAX_LINE):
+                try:
+                    yield self._parse(block)
+                except pd.errors.ParserError:
+                    yield self._parse("\n".join(self._mark_garbled(block.split("\n"))))
+
+    def _parse(self, block: str) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
+            return pd.read_csv(
+                io.BytesIO(block.encode()),
+                sep=r"\s+" if self.separator == SPACES else self.separator,
+                decimal=self.numerals.decimal,
                 header=None,
+                names=range(self.layout.width + 1),
+                index_col=False,
                 skipinitialspace=True,
-                keep_default_na=False,  # a row of `NaN` is a gap, not a blank row
+                keep_default_na=False,  # a row of `NaN` is missing values, and not a blank row
                 na_values=[""],
                 low_memory=False,
-            ).dropna(how="all")
-        except pd.errors.ParserError as error:
-            raise InputError(f"{path}: {str(error).strip()}. Mend or remove that line.") from error
-    return dict(_numbers(column, table[index], decimal) for index, column in columns.items())
+            )
+
+    def _mark_garbled(self, lines: Iterable[str]) -> Iterator[str]:
+        """A line that ran into the next, or has a stray quote, becomes a row of missing values."""
+        for line in lines:
+            bare = _unquoted(line, self.separator)
+            cells = bare.split(None if self.separator == SPACES else self.separator)
+            yield "NaN" if '"' in bare or len(cells) > self.layout.width + 1 else line
 
 
-def _numbers(column: Column, cells: pd.Series, decimal: str) -> tuple[Column, Array]:
-    if not pd.api.types.is_numeric_dtype(cells):
-        text = cells.astype(str).str.replace(decimal, ".")
-        cells = pd.to_numeric(text, errors="coerce")
-        if column.is_time and cells.isna().all():
-            stamps = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-            column, cells = replace(column, unit="s"), (stamps - stamps.min()).dt.total_seconds()
-    return column, cells.to_numpy(float)
+def _for_layout(line: str, separator: str) -> str:
+    """Without a comment mark that would count as a column, or a quote that never closes."""
+    if separator == SPACES:
+        return line.lstrip("#%")
+    return "NaN\n" if line[:1].isdigit() and '"' in _unquoted(line, separator) else line
 
 
-def _decimal_mark(path: Path, data: list[list[str]]) -> str:
-    numbers = [cell for row in data for cell in row if NUMBER.fullmatch(cell)]
-    commas = [number for number in numbers if "," in number]
-    if commas and (
-        any("." in number for number in numbers) or all(map(THOUSANDS.fullmatch, commas))
-    ):
-        raise InputError(
-            f"{path}: the comma in {commas[0]} may mark decimals or thousands. "
-            "Save the file with one decimal mark and no thousands separator."
-        )
-    return "," if commas else "."
+def _unquoted(line: str, separator: str) -> str:
+    return re.sub(rf'(?<![^\s{separator}])"[^"]*"', "quoted", line)
 
 
-def _first_data_line(path: Path, rows: Rows) -> int:
-    """Where the rows of numbers begin. Those of a title block end at the header."""
-    lines = list(rows)
-    numeric = [{i for i, cell in enumerate(row) if NUMBER.fullmatch(cell)} for row in rows.values()]
-    usual = median_high([len(places) for places in numeric[len(lines) // 2 :]] or [0])
-    full = [len(places) >= usual > 0 for places in numeric]
-    start = next((i for i in range(len(lines)) if all(full[i : i + FULL_ROWS])), None)
-    if start is None:
-        raise InputError(
-            f"{path} has no rows of numbers in its first {SAMPLE_LINES} lines. "
-            "Separate the columns by commas, semicolons or tabs."
-        )
-    # A row with a missing value is still data, so that it is reported and not skipped.
-    expected = numeric[start]
-    while start and 2 * len(numeric[start - 1]) >= usual:
-        start -= 1
-        for place, cell in enumerate(rows[lines[start]]):
-            if place in expected - numeric[start] and cell.casefold() not in ("", "nan"):
-                raise InputError(
-                    f"{path}, line {lines[start]} has {cell!r} among numbers. "
-                    "Mend or remove that line."
-                )
-    numbered = rows[lines[start]] == [str(place) for place in range(usual)]  # pandas' default names
-    return lines[start + 1] if numbered and start == 0 and len(lines) > 1 else lines[start]
-
-
-def _columns(path: Path, above: list[list[str]], first_row: list[str]) -> dict[int, Column]:
-    """Name the columns after the row above the data, or the two rows if the last holds units."""
-    if not above:
-        return {index: Column.parse(str(index)) for index in range(len(first_row))}
-    headers = above[-1]
-    units = [plain_unit(cell) in KNOWN_UNITS for cell in headers if cell]
-    if len(above) > 1 and 2 * sum(units) > len(units):
-        headers = [f"{name} [{unit}]" for name, unit in zip(above[-2], headers, strict=False)]
-    if any(first_row[len(headers) :]) or any(headers[len(first_row) :]):
-        raise InputError(
-            f"{path} has {len(headers)} column names above rows of {len(first_row)} values. "
-            "Put the names right above the numbers, and use semicolons with decimal commas."
-        )
-    columns = {index: Column.parse(header) for index, header in enumerate(headers) if header}
-    if len(set(columns.values())) < len(columns):
-        raise InputError(f"{path} has two columns of the same name. Rename one.")
-    return columns
+def _is_one_column_with_decimal_commas(path: Path, lines: list[str]) -> bool:
+    filled = [line.strip() for line in lines if line.strip()]
+    start = next((i for i, line in enumerate(filled) if NUMBER.fullmatch(line)), len(filled))
+    data, header = filled[start:], filled[start - 1] if start else ""
+    later = filled[len(filled) // 2 :]
+    if "," in header or not all(map(SPLIT_DECIMAL.fullmatch, later)) or "," not in "".join(later):
+        return False
+    if Column.parse(header).is_acceleration or any(map(SURELY_DECIMAL.search, data)):
+        return True
+    raise InputError(
+        f"{path} may be one column with decimal commas, or two. Add a header, such as z [g]."
+    )

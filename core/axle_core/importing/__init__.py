@@ -1,0 +1,160 @@
+"""One data set from folders of recordings, labelled by their names, and from other data sets."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from pydantic import ValidationError
+
+from axle_core.dataset import (
+    MANIFEST,
+    Entry,
+    find_manifest,
+    is_recording,
+    read_manifest,
+    write_manifest,
+)
+from axle_core.errors import InputError
+from axle_core.hints import Hints
+from axle_core.importing.labels import axis_of, label_cells
+from axle_core.importing.pattern import Match, Pattern
+from axle_core.outputs import output_folder
+from axle_core.progress import progress
+from axle_core.recording import read_recording
+from axle_core.stored import first_problem
+
+
+@dataclass
+class Imported:
+    entries: list[Entry] = field(default_factory=list)
+    unmatched: list[Path] = field(default_factory=list)
+    """Recordings that fit no pattern."""
+    defects: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Request:
+    patterns: list[Pattern]
+    label: str | None
+    source: str | None
+    lateral: str | None
+    hints: Hints
+
+
+def import_recordings(
+    paths: Sequence[Path],
+    out: Path,
+    patterns: Sequence[str] = (),
+    label: str | None = None,
+    source: str | None = None,
+    lateral: str | None = None,
+    hints: Hints | None = None,
+) -> Imported:
+    """Copy recordings, folders of them and data sets into the data set `out`.
+
+    A recording is labelled by the first of `patterns` that its path fits, or else by `label`.
+    `lateral` names the lateral column, as `hints.channel` does the vertical one.
+    """
+    request = _Request([*map(Pattern.parse, patterns)], label, source, lateral, hints or Hints())
+    if lateral and not request.hints.channel:
+        raise InputError("With --lateral, name the vertical column too, with --channel.")
+    paths = list(dict.fromkeys(path.resolve() for path in paths))
+    for path in paths:
+        if out.resolve().is_relative_to(path) or path.is_relative_to(out.resolve()):
+            raise InputError(
+                f"{out} and {path} overlap. Choose an --out apart from what is imported."
+            )
+    result, taken = Imported(), {MANIFEST}
+    originals: dict[Path, str] = {}
+    with output_folder(out, "data set") as folder:
+        for path in paths:
+            root = path if path.is_dir() else path.parent
+            name = _unused(path.name.lstrip("."), taken)
+            if path.is_dir() and find_manifest(path):
+                entries = read_manifest(path)
+            else:
+                entries = _read_files(path, root, request, result)
+            for entry in entries:
+                original, inside = root / entry.file, PurePosixPath(entry.file)
+                if inside.is_absolute() or ".." in inside.parts:
+                    inside = PurePosixPath(_unused(inside.name, taken))
+                copy = f"{name}/{inside}" if path.is_dir() else name
+                copy = originals.setdefault(original.resolve(), copy)
+                result.entries.append(
+                    entry.model_copy(update={"file": copy, "source": entry.source or root.name})
+                )
+        for original, copy in progress(originals.items(), "Copying", len(originals)):
+            (folder / copy).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, folder / copy)
+        write_manifest(folder, result.entries)
+    return result
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    names = (f"{number}_{name}" if number > 1 else name for number in count(1))
+    free = next(name for name in names if name and name.casefold() not in taken)
+    taken.add(free.casefold())
+    return free
+
+
+def _read_files(path: Path, root: Path, request: _Request, result: Imported) -> list[Entry]:
+    files = sorted(filter(is_recording, path.rglob("*"))) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no recording and no {MANIFEST}. Give another folder.")
+    if not request.patterns and not request.label:
+        raise InputError(
+            f"{path} has no {MANIFEST}. Say how its names give the labels, as in "
+            "--pattern 'flat{flat_depth_mm}_v{speed_kmh}', or give one --label for all."
+        )
+    entries = []
+    for file in progress(files, f"Reading {path.name}", len(files)):
+        name = PurePosixPath(root.name, *file.relative_to(root).parts)
+        matches = (match for pattern in request.patterns if (match := pattern.match(name)))
+        match = next(matches, Match({}, str(name)) if request.label else None)
+        if match is None:
+            result.unmatched.append(file)
+        else:
+            entries += _read_file(file, root, match, request, result)
+    if not entries:
+        raise InputError(
+            f"No recording in {path} fits the pattern. One is {files[0].relative_to(root)}."
+        )
+    return entries
+
+
+def _read_file(
+    file: Path, root: Path, match: Match, request: _Request, result: Imported
+) -> list[Entry]:
+    named = Hints(
+        rate_hz=match.number("rate_hz"),
+        speed_kmh=match.number("speed_kmh"),
+        wheel_radius_m=match.number("wheel_radius_m"),
+    ).over(request.hints)
+    readings = {"vertical" if request.lateral else None: named}
+    readings |= {"lateral": replace(named, channel=request.lateral)} if request.lateral else {}
+    entries = []
+    for axis, hints in readings.items():
+        recording = read_recording(file, hints)
+        for channel in recording.channels:
+            result.defects += [
+                f"{file}, {channel}: {d}" for d in recording.describe_defects(channel)
+            ]
+            try:
+                entry = Entry(
+                    file=file.relative_to(root).as_posix(),
+                    run=match.run,
+                    channel=hints.channel or channel,
+                    axis=axis or axis_of(match.fields.get("axis", channel)),
+                    rate_hz=recording.rate_hz,
+                    unit=hints.unit,
+                    speed_kmh=recording.speed_kmh and round(recording.speed_kmh, 2),
+                    wheel_radius_m=recording.wheel_radius_m,
+                    source=request.source,
+                    **label_cells(file, match, channel, request.label, recording.wheel_radius_m),
+                )
+            except ValidationError as error:
+                raise InputError(f"{file}: {first_problem(error)}. Mend the name.") from error
+            entries.append(entry)
+    return entries

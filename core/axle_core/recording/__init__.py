@@ -1,0 +1,132 @@
+"""A recording: acceleration channels in g at a known rate. Units and rates are never guessed."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from axle_core.arrays import Array
+from axle_core.errors import InputError
+from axle_core.front_end import Signal
+from axle_core.hints import Hints
+from axle_core.progress import log
+from axle_core.readers import open_tables
+from axle_core.recording.defects import sound_stretches
+from axle_core.recording.loading import RATE_TOLERANCE, Timeline, load_table
+from axle_core.recording.resampling import resample
+from axle_core.recording.selection import choose_channels
+from axle_core.recording.survey import Survey, survey_channel
+from axle_core.spool import Spool, parts
+
+__all__ = ["Hints", "Recording", "read_recording"]
+
+MIN_MODEL_RATE_HZ = 200
+COUNTS_IN_MEMORY = 32 << 20
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    rate_hz: float
+    channels: dict[str, Array]
+    """Acceleration in g, with NaN for a missing value. A long channel is mapped from the disk."""
+    surveys: dict[str, Survey]
+    timelines: dict[str, Timeline]
+    speed_kmh: float | None
+    """The mean."""
+    wheel_radius_m: float | None
+
+    def stretches(self, channel: str, seconds: float = 0) -> list[slice]:
+        """The parts of a channel that have no defect and last at least this long."""
+        shortest = max(1, math.ceil(round(seconds * self.rate_hz, 6)))
+        return sound_stretches(self.surveys[channel].defects, len(self.channels[channel]), shortest)
+
+    def counts(self, channel: str, signal: Signal) -> list[Array]:
+        """Each sound stretch of a window or more, as the model's sensor would have delivered it.
+
+        Gravity and offsets are removed. What is left out is logged.
+        """
+        if self.rate_hz < MIN_MODEL_RATE_HZ:
+            raise InputError(
+                f"{self.path} is sampled at {self.rate_hz:g} Hz, too slowly to show an impact. "
+                f"Give at least {MIN_MODEL_RATE_HZ} Hz, and best {signal.rate_hz}."
+            )
+        values, window_s = self.channels[channel], signal.window / signal.rate_hz
+        if len(values) < round(window_s * self.rate_hz, 6):
+            raise InputError(
+                f"{self.path} lasts {len(values) / self.rate_hz:.3g} s, less than one window. "
+                f"Give at least {window_s:.3g} s."
+            )
+        stretches, spool = self.stretches(channel, window_s), Spool(COUNTS_IN_MEMORY)
+        if defects := self.describe_defects(channel):
+            used = sum(stretch.stop - stretch.start for stretch in stretches) / len(values)
+            log.warning(
+                "%s, %s: %.0f%% is used; %s.", self.path, channel, 100 * used, "; ".join(defects)
+            )
+        ends = []
+        for stretch in stretches:
+            for block in resample(values[stretch], self.rate_hz, signal.rate_hz):
+                spool.append(signal.to_counts(block))
+            ends.append(spool.length)
+        return np.split(spool.finish(), ends)[:-1]
+
+    def describe_defects(self, channel: str) -> list[str]:
+        lines = []
+        for defect, spans in self.surveys[channel].defects.items():
+            start, stop = spans[0]
+            # A break in time lies after the last sound sample.
+            at = self.timelines[channel].seconds(start - (start == stop))
+            spoilt = np.diff(spans).sum()
+            size = f" ({spoilt:,} sample{'s' * int(spoilt > 1)})" if spoilt else ""
+            where = "at" if len(spans) == 1 else f"in {len(spans):,} places from"
+            lines.append(f"{defect} {where} {round(at, 4):g} s{size}")
+        return lines
+
+
+def read_recording(path: Path, hints: Hints | None = None) -> Recording:
+    """Read a file in any known format. A rate or unit in `hints` must not contradict it."""
+    hints = hints or Hints()
+    channels, surveys, timelines, stated = {}, {}, {}, Hints()
+    with open_tables(path) as tables:
+        for table, places in choose_channels(path, tables, hints.channel):
+            others = [other for other in tables if other is not table]
+            loaded, timeline = load_table(path, table, places, hints, others)
+            stated = stated.over(table.stated)
+            for name, values in loaded.items():
+                column, found = (
+                    table.columns[places[name]],
+                    survey_channel(values, timeline.rate_hz),
+                )
+                if found.only_rises and not (column.is_acceleration or hints.channel):
+                    raise InputError(
+                        f"{path}: column {column.header!r} only rises, like a time. "
+                        "Name the acceleration's column with --channel."
+                    )
+                channels[name], timelines[name] = values, timeline
+                surveys[name] = replace(found, defects=timeline.defects | found.defects)
+    if not any(found.samples for found in surveys.values()):
+        raise InputError(
+            f"{path} has no number in {', '.join(map(repr, surveys))}. Choose another --channel."
+        )
+    first = next(iter(timelines.values()))
+    for name, timeline in timelines.items():
+        if not math.isclose(timeline.rate_hz, first.rate_hz, rel_tol=RATE_TOLERANCE):
+            raise InputError(
+                f"{path} has channels at {first.rate_hz:g} Hz, and {name!r} at "
+                f"{timeline.rate_hz:g} Hz. Choose one with --channel."
+            )
+    known = Hints(speed_kmh=_mean_speed(first.speeds_kmh)).over(stated).over(hints)
+    return Recording(
+        path, first.rate_hz, channels, surveys, timelines, known.speed_kmh, known.wheel_radius_m
+    )
+
+
+def _mean_speed(speeds: Array | None) -> float | None:
+    if speeds is None:
+        return None
+    total, count = 0.0, 0
+    for part in parts(speeds):
+        known = np.abs(speeds[part][np.isfinite(speeds[part])])
+        total, count = total + known.sum(dtype=float), count + len(known)
+    return float(total / count) if count else None

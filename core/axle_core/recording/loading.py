@@ -1,0 +1,196 @@
+"""From a file's tables to channels in g, each with its timeline. The file is read once."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from axle_core.arrays import Array
+from axle_core.columns import SPEED_UNITS, TIME_UNITS
+from axle_core.errors import InputError
+from axle_core.hints import Hints
+from axle_core.progress import progress
+from axle_core.readers.base import Table
+from axle_core.recording.clock import Clock, read_clock
+from axle_core.recording.defects import Defects
+from axle_core.recording.selection import g_per_unit, speed_place, time_place
+from axle_core.spool import Spool, parts
+
+MIN_RATE_HZ, MAX_RATE_HZ = 20, 1_000_000
+RATE_TOLERANCE = 0.01
+OVERFLOW = 1e12  # instruments write 9.9e37 and the like for a value out of range
+PROGRESS_FROM_ROWS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """What the channels that were sampled together share."""
+
+    rate_hz: float
+    defects: Defects
+    times: Array | None
+    seconds_per_unit: float
+    speeds_kmh: Array | None
+    """At each sample, and NaN where it is not known."""
+
+    def seconds(self, sample: int) -> float:
+        """Since the first sample, by the file's clock where it has one."""
+        if self.times is not None:
+            elapsed = self.times[min(sample, len(self.times) - 1)] - self.times[0]
+            if math.isfinite(elapsed):
+                return float(elapsed * self.seconds_per_unit)
+        return sample / self.rate_hz
+
+    def speeds_over(self, part: slice) -> Array | None:
+        """The speed at each sample, filled in between readings. None unless the train moves."""
+        if self.speeds_kmh is None:
+            return None
+        speeds = np.abs(self.speeds_kmh[part])
+        known = np.flatnonzero(np.isfinite(speeds))
+        if not speeds[known].any():
+            return None
+        filled: Array = np.interp(np.arange(len(speeds)), known, speeds[known])
+        return filled
+
+
+def load_table(
+    path: Path, table: Table, channels: dict[str, int], hints: Hints, others: list[Table]
+) -> tuple[dict[str, Array], Timeline]:
+    """`others` are the file's other tables, one of which may hold the speed."""
+    clock_place = time_place(table)
+    clock_unit = (
+        None if clock_place is None else TIME_UNITS.get(table.columns[clock_place].unit or "")
+    )
+    try:
+        scales = _scales(path, table, channels, hints, has_rate=clock_unit is not None)
+    except InputError:  # nobody should be asked for the unit of what is no waveform
+        if clock_place is not None and clock_unit:
+            for (first_times,) in islice(table.read([clock_place]), 1):
+                if clock := read_clock(first_times.astype(float)):
+                    _check_rate(path, clock.rate_hz(clock_unit))
+        elif table.stated.rate_hz:
+            _check_rate(path, table.stated.rate_hz)
+        raise
+    times, speeds, values = _spool(path, table, scales)
+    clock = None if times is None else read_clock(times)
+    if times is not None and clock is None and not (table.stated.rate_hz or hints.rate_hz):
+        raise InputError(f"{path}: its time column does not advance. Mend it, or give --rate HZ.")
+    rate = _rate_hz(path, clock, clock_unit, table.stated, hints)
+    if clock is None:
+        times = None
+    seconds_per_unit = clock_unit or (1 / (rate * clock.step) if clock else 1)
+    if speeds is None:
+        speeds = _borrow_speeds(path, others, values[0], times, seconds_per_unit, rate)
+    timeline = Timeline(rate, clock.defects if clock else {}, times, seconds_per_unit, speeds)
+    return dict(zip(channels, values, strict=True)), timeline
+
+
+def _scales(
+    path: Path, table: Table, channels: dict[str, int], hints: Hints, has_rate: bool
+) -> dict[int, float]:
+    """Each channel's g per unit. One message asks for all that the file leaves open."""
+    found = {
+        p: g_per_unit(path, table.columns[p], table.stated, hints.unit) for p in channels.values()
+    }
+    unsaid = {}
+    if not (has_rate or table.stated.rate_hz or hints.rate_hz):
+        unsaid["--rate HZ"] = "its rate (by a time column with a unit, such as time_s)"
+    if unitless := [table.columns[place].header for place, scale in found.items() if not scale]:
+        unsaid["--unit g or m/s2"] = f"the unit of {unitless[0]!r}"
+    if unsaid:
+        raise InputError(
+            f"{path} does not say {' or '.join(unsaid.values())}. Give {' and '.join(unsaid)}."
+        )
+    return {place: scale for place, scale in found.items() if scale}
+
+
+def _spool(
+    path: Path, table: Table, scales: dict[int, float]
+) -> tuple[Array | None, Array | None, list[Array]]:
+    """The times, the speeds in km/h, and the columns in `scales`."""
+    clock, speed = time_place(table), speed_place(table)
+    factors = {} if clock is None else {clock: 1.0}
+    if speed is not None:
+        factors[speed] = SPEED_UNITS[table.columns[speed].unit or ""]
+    factors |= scales
+    places = list(factors)
+    spools = {place: Spool() for place in places}
+    blocks: Iterable[list[Array]] = table.read(places)
+    if table.rows > PROGRESS_FROM_ROWS:
+        blocks = progress(blocks, f"Reading {path.name}", table.rows, lambda block: len(block[0]))
+    rows = length = 0
+    for block in blocks:
+        known = np.zeros(len(block[0]), bool)
+        for place, values in zip(places, block, strict=True):
+            # Doubles for a time; for the rest, single precision only if that is all it had.
+            values = values.astype(
+                float if place == clock else np.promote_types(values.dtype, "f4")
+            )
+            if place != clock:
+                values[np.abs(values) > OVERFLOW] = np.nan
+                values *= factors[place]
+            known |= np.isfinite(values)
+            spools[place].append(values)
+        if known.any():  # rows with nothing in them, after the last that has, are a footer
+            length = rows + len(known) - int(known[::-1].argmax())
+        rows += len(known)
+    arrays: dict[int | None, Array] = {p: spool.finish()[:length] for p, spool in spools.items()}
+    return arrays.get(clock), arrays.get(speed), [arrays[place] for place in scales]
+
+
+def _rate_hz(
+    path: Path, clock: Clock | None, unit: float | None, stated: Hints, hints: Hints
+) -> float:
+    own = clock.rate_hz(unit) if clock and unit else stated.rate_hz
+    if own and hints.rate_hz and not math.isclose(own, hints.rate_hz, rel_tol=RATE_TOLERANCE):
+        _check_rate(path, own)
+        source = "time column" if clock and unit else "header"
+        raise InputError(
+            f"{path}: its {source} gives {own:g} Hz, not {hints.rate_hz:g}. Leave the rate out."
+        )
+    rate = float(f"{own or hints.rate_hz:.6g}")
+    _check_rate(path, rate)
+    return rate
+
+
+def _check_rate(path: Path, rate: float) -> None:
+    if rate < MIN_RATE_HZ:
+        raise InputError(
+            f"{path} is sampled at {rate:g} Hz: it is a log of levels or activity, and no "
+            "waveform. Give the raw acceleration, best at 2000 Hz or more."
+        )
+    if not rate <= MAX_RATE_HZ:
+        raise InputError(
+            f"{path} is sampled at {rate:g} Hz, and the limit is {MAX_RATE_HZ:,}. "
+            "Check the unit of its time."
+        )
+
+
+def _borrow_speeds(
+    path: Path, others: list[Table], like: Array, times: Array | None, unit: float, rate: float
+) -> Array | None:
+    """The speed at each sample, from a table with a clock of its own, as a vehicle bus has."""
+    for table in (table for table in others if speed_place(table) is not None):
+        place = time_place(table)
+        own_unit = None if place is None else TIME_UNITS.get(table.columns[place].unit or "")
+        own_times, speeds, _ = _spool(path, table, {})
+        assert speeds is not None
+        if own_times is not None and own_unit:
+            seconds = own_times * own_unit
+        elif table.stated.rate_hz:
+            seconds = np.arange(len(speeds)) / table.stated.rate_hz
+        else:
+            continue
+        known = np.isfinite(seconds + speeds)
+        if known.any():
+            seconds, speeds, spool = seconds[known], speeds[known], Spool()
+            for part in parts(like if times is None else times):
+                at = (
+                    np.arange(part.start, part.stop) / rate if times is None else times[part] * unit
+                )
+                spool.append(np.interp(at, seconds, speeds, np.nan, np.nan).astype(np.float32))
+            return spool.finish()
+    return None
