@@ -13,7 +13,7 @@ from pathlib import Path
 
 RATE_HZ = 2000
 BLOCK_ROWS = 120_000
-FORMATS = ("csv", "npy", "npz", "wav", "tdms", "mat", "parquet", "mf4")
+FORMATS = ("csv", "npy", "npz", "wav", "tdms", "v5.mat", "v73.mat", "parquet", "mf4")
 OPTIONS = {"npy": ["--rate", "2000", "--unit", "g"], "wav": ["--unit", "50 g"]}
 
 
@@ -26,11 +26,12 @@ def write(path: Path, hours: float) -> None:
     import pyarrow
     import soundfile
     from pyarrow import csv, parquet
+    from scipy.io import savemat
 
     z = np.random.default_rng(0).normal(size=round(hours * 3600 * RATE_HZ)).round(3)
     times, speeds = np.arange(len(z)) / RATE_HZ, np.full(len(z), 80.0)
     columns = {"time_s": times, "speed_kmh": speeds, "z_g": z}
-    match path.suffix:
+    match "".join(path.suffixes):
         case ".csv":
             csv.write_csv(pyarrow.table(columns), path)
         case ".parquet":
@@ -46,7 +47,9 @@ def write(path: Path, hours: float) -> None:
                 for block in np.split(z, len(z) // BLOCK_ROWS):
                     timing = {"wf_increment": 1 / RATE_HZ}
                     writer.write_segment([nptdms.ChannelObject("box", "z_g", block, timing)])
-        case ".mat":
+        case ".v5.mat":
+            savemat(path, columns, do_compression=True)
+        case ".v73.mat":
             with h5py.File(path, "w", userblock_size=512) as file:
                 for name, values in columns.items():
                     file[name] = values[None]

@@ -15,7 +15,7 @@ from scipy import io
 
 from axle_core import readers
 from axle_core.errors import InputError
-from axle_core.readers import base
+from axle_core.readers import base, matlab
 from axle_core.recording import Hints, read_recording
 
 G = 9.80665
@@ -166,6 +166,26 @@ def test_a_matlab_matrix_has_its_channels_on_the_short_side(matrix, tmp_path):
     io.savemat(tmp_path / "a.mat", {"acc_g": matrix, "sample_rate": 2000})
     channels = read_recording(tmp_path / "a.mat").channels
     np.testing.assert_allclose([channels["acc_0"], channels["acc_1"]], [Z, -Z])
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_long_matlab_arrays_are_mapped_with_the_values_that_scipy_loads(
+    compressed, tmp_path, monkeypatch
+):
+    content = {"z": Z, "fs": 2000, "phase": Z * 1j, "a_longer_name": np.int16(100 * np.c_[Z, -Z])}
+    io.savemat(tmp_path / "a.mat", content, do_compression=compressed)
+    loaded = read_recording(tmp_path / "a.mat", Hints(unit="g")).channels
+    monkeypatch.setattr(matlab, "MAPPED_FROM_VALUES", 100)
+    np.testing.assert_equal(read_recording(tmp_path / "a.mat", Hints(unit="g")).channels, loaded)
+    assert list(loaded) == ["z", "a_longer_name_0", "a_longer_name_1"]
+
+
+def test_matlabs_own_files_map_as_scipy_loads_them(shared, monkeypatch):
+    monkeypatch.setattr(matlab, "MAPPED_FROM_VALUES", 8)
+    for name, variable in (("v5_cwru_105", "X105_FE_time"), ("testdouble_6.1_SOL2", "testdouble")):
+        path = shared / f"data/formats/{name}.mat"
+        mapped = read_recording(path, Hints(12_000, "g")).channels[variable]
+        np.testing.assert_array_equal(mapped, io.loadmat(path)[variable].ravel())
 
 
 def test_channels_of_two_rates_are_not_mixed(tmp_path):

@@ -62,5 +62,5 @@ def check_whole_size(path: Path, size: int) -> None:
     if size > MAX_WHOLE_BYTES:
         raise InputError(
             f"{path} holds more than {MAX_WHOLE_BYTES >> 30} GiB, and its format must be read "
-            "whole. Save it as CSV, Parquet, TDMS or MAT v7.3, which stream."
+            "whole. Save it as CSV, WAV, Parquet, TDMS or MAT v7.3, which stream."
         )

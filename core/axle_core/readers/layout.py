@@ -22,7 +22,8 @@ VALUE = re.compile(
     r"[-+(.,\N{MINUS SIGN}]*\d[-+\d\s.,')]*([eEdD][-+]?\d+)?(\s(g|mg|s|ms|k?m/\S+))?"
 )
 NO_VALUE = re.compile(
-    r"|-+|[-+]?(nan|inf|infinity)|n/?a|null|none|err(or)?|ovf|#[\w/]+[!?]|#n/a|[a-z~]+ -?\d+[.,]\d+",
+    r"|-+|[-+]?(nan|inf|infinity)|n/?a|null|none|err(or)?|ovf"
+    r"|#[\w/]+[!?]|#n/a|[a-z~]+ -?\d+[.,]\d+",
     re.I,
 )
 COMMENT_MARKS = "#%/ "

@@ -11,20 +11,32 @@ import numpy as np
 from scipy.io import matlab
 
 from axle_core.readers.base import Table, check_whole_size
+from axle_core.readers.matlab_mapping import map_variables
 from axle_core.readers.variables import variable_tables
 
 HDF5_VERSION = 2
 MAX_TEXT = 200
-NUMBER_CLASSES = (b"double", b"single", b"int", b"uint")
+NUMBER_CLASSES = ("double", "single", "int", "uint")
+MAPPED_FROM_VALUES = 1 << 20
 
 
 def tables(path: Path, stack: ExitStack) -> list[Table]:
-    if matlab.matfile_version(path, appendmat=False)[0] == HDF5_VERSION:
+    version, _ = matlab.matfile_version(path, appendmat=False)
+    if version == HDF5_VERSION:
         return variable_tables(path, _datasets(stack.enter_context(h5py.File(path))))
-    values = sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path, appendmat=False))
-    check_whole_size(path, max(path.stat().st_size, 8 * values))
-    content = matlab.loadmat(path, appendmat=False, simplify_cells=True)
-    return variable_tables(path, dict(_flatten(content)))
+    listed = matlab.whosmat(path, appendmat=False)
+    long = {
+        place: shape
+        for place, (_, shape, kind) in enumerate(listed)
+        if version and kind.startswith(NUMBER_CLASSES) and math.prod(shape) > MAPPED_FROM_VALUES
+    }
+    if not long:
+        check_whole_size(path, path.stat().st_size)
+    short = [name for place, (name, _, _) in enumerate(listed) if place not in long]
+    content = matlab.loadmat(path, appendmat=False, simplify_cells=True, variable_names=short)
+    content |= {listed[place][0]: array for place, array in map_variables(path, long)}
+    in_order = {name: content[name] for name, _, _ in listed if name in content}
+    return variable_tables(path, dict(_flatten(in_order)))
 
 
 def _flatten(structure: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -48,8 +60,8 @@ def _datasets(file: h5py.File) -> dict[str, Any]:
             return
         if place.startswith("#") or {"MATLAB_empty", "MATLAB_object_decode"} & set(item.attrs):
             return
-        name, kind = place.replace("/", "."), np.bytes_(item.attrs.get("MATLAB_class", b""))
-        if kind == b"char" and item.size <= MAX_TEXT:
+        name, kind = place.replace("/", "."), np.bytes_(item.attrs.get("MATLAB_class", "")).decode()
+        if kind == "char" and item.size <= MAX_TEXT:
             variables[name] = "".join(map(chr, item[...].ravel()))
         elif kind.startswith(NUMBER_CLASSES):
             variables[name] = item

@@ -22,9 +22,9 @@ from axle_core.readers.layout import SAMPLE_ROWS, find_layout
 def tables(path: Path, stack: ExitStack) -> list[Table]:
     with ZipFile(path) as archive:
         check_whole_size(path, sum(member.file_size for member in archive.infolist()))
-    book = stack.enter_context(CalamineWorkbook.from_path(path, load_merged_cells=False))
+    book = stack.enter_context(CalamineWorkbook.from_path(path))
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     ]
