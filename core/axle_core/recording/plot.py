@@ -88,6 +88,7 @@ def _plot_signal(axes: Axes, recording: Recording, channel: str) -> None:
             bars, (0, 1), transform=across, color=colour, alpha=0.45, lw=1.5, label=defect
         )
         axes.legend(loc="upper right", fontsize=7)
+    axes.locator_params(axis="x", nbins=5)
     axes.set_title(channel, fontweight="bold")
     axes.set(xlabel="s", ylabel="g")
 
@@ -106,20 +107,13 @@ def _plot_denoised(axes: Axes, values: Array, rate_hz: float, start_s: float) ->
     frame = frame - frame.mean()
     gain = 100 / max(np.abs(frame).max(), 1e-9)  # so that the sensor's step hides no quiet signal
     denoised = signal.front_end.denoise(signal.to_counts(frame * gain)[None])[0]
-    seconds = start_s + (start + np.arange(signal.window)) / signal.rate_hz
-    axes.plot(seconds, frame, color=FAINT, lw=2, label="as recorded")
-    axes.plot(
-        seconds,
-        denoised / (gain * (signal.counts_per_g << FRACTION_BITS)),
-        color=LINE,
-        label="denoised",
-    )
+    milliseconds = np.arange(signal.window) * 1000 / signal.rate_hz
+    axes.plot(milliseconds, frame, color=FAINT, lw=2, label="as recorded")
+    denoised = denoised / (gain * (signal.counts_per_g << FRACTION_BITS))
+    axes.plot(milliseconds, denoised, color=LINE, label="denoised")
     axes.legend(loc="upper right", fontsize=7)
-    axes.set(
-        title="A loud window, wavelet-denoised",
-        xlabel="s",
-        ylabel="g",
-    )
+    since = f"ms from {start_s + start / signal.rate_hz:,.2f} s"
+    axes.set(title="A loud window, wavelet-denoised", xlabel=since, ylabel="g")
 
 
 def _plot_envelope(axes: Axes, recording: Recording, channel: str, excerpt: slice) -> None:
