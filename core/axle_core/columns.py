@@ -1,7 +1,8 @@
 """What a column's header says: its name, its unit, and the quantity that it measures."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Self
 
 from axle_core.table import UNREADABLE, plain_name
@@ -16,6 +17,7 @@ ACCELERATION_UNITS = {
     "μg": 1e-6,
     "mms2": 1e-3 / STANDARD_GRAVITY,
     "cms2": 1e-2 / STANDARD_GRAVITY,
+    "ins2": 0.0254 / STANDARD_GRAVITY,
     "fts2": 0.3048 / STANDARD_GRAVITY,
 }
 TIME_UNITS = {
@@ -25,7 +27,7 @@ TIME_UNITS = {
     "ns": 1e-9,
 }
 SPEED_UNITS = {"kmh": 1.0, "kph": 1.0, "kmph": 1.0, "ms": 3.6, "mps": 3.6, "mph": 1.609344}
-RATE_UNITS = {"hz": 1.0, "khz": 1e3, "sps": 1.0, "ss": 1.0, "kss": 1e3}
+RATE_UNITS = {"hz": 1.0, "khz": 1e3, "sps": 1.0, "ss": 1.0, "sampless": 1.0, "kss": 1e3}
 DENSITY_UNITS = {"g2hz", "ms22hz", "m2s3"}
 OTHER_UNITS = {"m", "mm", "km", "mv", "mvg", "volt", "volts", "counts", "lsb", "degc", "rpm", "db"}
 SUFFIX_UNITS = {
@@ -34,14 +36,27 @@ SUFFIX_UNITS = {
 # `acc_v` is more likely vertical than in volts, so these count only where a unit is expected.
 KNOWN_UNITS = SUFFIX_UNITS | {"v", "gs", "gn", "n", "kn", "newtons", "pa", "bar", "c", "k", "deg"}
 
-TIME_NAMES = {"t", "time", "times", "timestamp", "time_stamp", "datetime", "date_time", "elapsed"}
+TIME_NAMES = {
+    "t",
+    "time",
+    "times",
+    "timestamp",
+    "time_stamp",
+    "datetime",
+    "date_time",
+    "elapsed",
+    "tout",
+}
 SPEED_NAMES = {"v", "speed", "velocity"}
+OTHER_SPEEDS = {"limit", "max", "target", "set", "wind", "air"}
+OTHER_SENSORS = {"mag", "magnetic", "gyro", "temp", "temperature", "battery"}
 SPECTRUM_NAMES = {"freq", "frequency"}
 BOOKKEEPING_NAMES = {
     *("", "index", "sample", "id", "no", "nr", "count", "counter", "date", "label", "comment"),
-    *("position", "distance", "lat", "latitude", "lon", "longitude", "temp", "temperature", "rpm"),
+    *("position", "distance", "lat", "latitude", "lon", "longitude", "rpm", "record"),
 }
 
+LETTERED = re.compile(r"(.+)[_ ]([A-Z])")
 BRACKETED = re.compile(r"(.*?)\s*[\[(]((?:[^\[\]()]|\([^()]*\))*)[\])]", re.DOTALL)
 
 
@@ -88,25 +103,54 @@ class Column:
     def is_speed(self) -> bool:
         """Metres a second alone could be a vibration's, or milliseconds."""
         name = plain_name(self.name)
-        named = name in SPEED_NAMES or "speed" in name.split("_")
+        named = name in SPEED_NAMES or "speed" in name
         if self.unit in ("ms", "mps", None):
             return named
         return self.unit in SPEED_UNITS
 
     @property
-    def is_spectral(self) -> bool:
+    def is_train_speed(self) -> bool:
+        other = OTHER_SPEEDS & set(plain_name(self.name).split("_"))
+        return self.is_speed and self.unit in SPEED_UNITS and not other
+
+    @property
+    def seconds_per_unit(self) -> float | None:
+        return TIME_UNITS.get(self.unit or "")
+
+    @property
+    def is_frequency(self) -> bool:
         name = plain_name(self.name)
-        hertz = name in ("f", "hz") and (self.unit or name) in RATE_UNITS
-        return hertz or name in SPECTRUM_NAMES or self.unit in DENSITY_UNITS
+        hertz = (self.unit or name) in ("hz", "khz") and not re.search("rate|fs|sampl", name)
+        return hertz or name in SPECTRUM_NAMES
+
+    @property
+    def is_density(self) -> bool:
+        return self.unit in DENSITY_UNITS
 
     @property
     def is_acceleration(self) -> bool:
-        return self.unit in ACCELERATION_UNITS
+        return self.unit in ACCELERATION_UNITS and not self._is_other_sensor
 
     @property
     def is_signal(self) -> bool:
         """Its header gives it no other job than to hold a sensor's values."""
-        return not (self.is_time or self.is_speed or plain_name(self.name) in BOOKKEEPING_NAMES)
+        bookkeeping = plain_name(self.name) in BOOKKEEPING_NAMES
+        return not (self.is_time or self.is_speed or bookkeeping or self._is_other_sensor)
+
+    @property
+    def _is_other_sensor(self) -> bool:
+        """A magnetometer's G is the gauss."""
+        return plain_name(self.name).split("_")[0] in OTHER_SENSORS
+
+
+def without_false_units(columns: list[Column]) -> list[Column]:
+    """Beside `axle_H`, the `G` of `axle_G` is a letter and no unit."""
+    lettered = [LETTERED.fullmatch(column.header) for column in columns]
+    stems = Counter(stem for stem, _ in {found.groups() for found in lettered if found})
+    return [
+        replace(column, name=column.header, unit=None) if found and stems[found[1]] > 1 else column
+        for column, found in zip(columns, lettered, strict=True)
+    ]
 
 
 def _split_unit(header: str) -> tuple[str, str | None]:

@@ -119,7 +119,7 @@ def is_recording(path: Path) -> bool:
     if path.suffix.lower() not in READERS or path.name.startswith((".", "~$")) or path.is_dir():
         return False
     if path.suffix.lower() not in (".txt", ".dat"):
-        return True
+        return path.name.lower() != MANIFEST
     with open_text(path) as file:
         lines = file.read(1 << 16).splitlines()
     return sum(sum(map(str.isdigit, line)) > sum(map(str.isalpha, line)) for line in lines) >= 10

@@ -13,10 +13,10 @@ from axle_core.columns import (
     Column,
     plain_unit,
 )
-from axle_core.numerals import NUMBER
+from axle_core.numerals import NUMBER, tidy
 from axle_core.table import plain_name
 
-RATE_KEY = re.compile(r"(sampl(e|ing)|data|scan)?(rate|freq|frequency)|fs|sr|odr")
+RATE_KEY = re.compile(r"(sampl(e|ing)|data|scan)(rate|freq|frequency)|rate|fs|sr|odr")
 STEP_KEY = re.compile(r"sampl(e|ing)(interval|period|time)|timestep|interval|dt")
 SPEED_KEY = re.compile(r"(train|vehicle)?(speed|velocity)|v")
 RADIUS_KEY = re.compile(r"(wheel)?radius")
@@ -53,8 +53,12 @@ class Hints:
         """What a header's lines say. A figure with no unit, or with two values, says nothing."""
         found: dict[str, set[Any]] = {}
         for line in lines:
+            line = re.sub(r"(?<=[a-zA-Z])  +(?=[^\W\d].*[:=])", "\t", tidy(line))
             for statement in STATEMENT.finditer(line):
-                if fact := _fact(statement["key"], statement["value"], statement["unit"]):
+                before = line[: statement.start()]
+                about_something_else = before.strip("\t#% ") and not re.search(r"[:=\d]", before)
+                fact = _fact(statement["key"], statement["value"], statement["unit"])
+                if fact and not about_something_else:  # as in `GPS, rate: 25 Hz`
                     found.setdefault(fact[0], set()).add(fact[1])
             for unit in map(plain_unit, UNIT_STATEMENT.findall(line)):
                 found.setdefault("unit", set()).add(unit if unit in ACCELERATION_UNITS else None)
@@ -68,9 +72,10 @@ def _fact(key: str, text: str, unit_text: str) -> tuple[str, float] | None:
     value = float(text.replace(",", "."))
     if not 0 < value < 1e12:
         return None
-    if RATE_KEY.fullmatch(name) and not name.startswith("freq"):
+    if RATE_KEY.fullmatch(name):
         hertz = RATE_UNITS.get(unit or "hz")
-        if hertz and not (hertz == 1 and PERHAPS_THOUSANDS.fullmatch(text)):
+        perhaps_kilo = PERHAPS_THOUSANDS.fullmatch(text) or (not unit and value < 100)
+        if hertz and not (hertz == 1 and perhaps_kilo):
             return "rate_hz", value * hertz
     if STEP_KEY.fullmatch(name) and unit in TIME_UNITS:
         return "rate_hz", 1 / (value * TIME_UNITS[unit])

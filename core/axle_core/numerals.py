@@ -30,7 +30,7 @@ class Numerals:
         """`comma_is_decimal` settles a file whose only marks are commas before three digits."""
         decimals: dict[str, str] = {}
         doubtful = None
-        for cell in map(_tidy, dict.fromkeys(cells)):
+        for cell in map(tidy, dict.fromkeys(cells)):
             marks = [mark for mark in GROUPED if mark in cell]
             if any(GROUPED[mark].fullmatch(cell) for mark in marks):
                 if len(marks) == 2:
@@ -57,12 +57,13 @@ class Numerals:
 
     def parse(self, cell: str) -> float:
         """NaN if the cell holds no number."""
-        cell = _tidy(cell)
+        cell = tidy(cell)
         if self.thousands and GROUPED[self.thousands].fullmatch(cell):
             cell = cell.replace(self.thousands, "")
         return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
 
 
-def _tidy(cell: str) -> str:
+def tidy(cell: str) -> str:
+    """With ASCII digits and signs, and no spaces between thousands."""
     cell = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
     return SPACE_BETWEEN_THOUSANDS.sub("", cell)

@@ -117,7 +117,7 @@ def inspect(file: Path, plot: Path | None, as_json: bool, hints: Any) -> None:
 @click.option(
     "--pattern", "patterns", multiple=True, help="How paths give labels. May be repeated."
 )
-@click.option("--label", help="For recordings whose path gives none, such as healthy.")
+@click.option("--label", help="For all recordings whose pattern gives none, such as healthy.")
 @click.option("--source", help="Where the recordings are from.  [default: their folder's name]")
 @click.option("--lateral", metavar="NAME", help="The lateral column, if its name does not say so.")
 @json_option

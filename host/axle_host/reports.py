@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -60,10 +61,15 @@ def recording_report(recording: Recording, plot: Path | None) -> Report:
         channels.append(
             {"name": name, "samples": survey.samples, "rms_g": survey.rms_g, "defects": defects}
         )
+    rows += [("not read", textwrap.shorten(", ".join(recording.unread), 200))] * bool(
+        recording.unread
+    )
     rows += [("plot", str(plot))] if plot else []
     fields = {"file": recording.path, "rate_hz": recording.rate_hz, "channels": channels}
     return Report(
-        str(recording.path), rows, fields | {"speed_kmh": speed, "wheel_radius_m": radius}
+        str(recording.path),
+        rows,
+        fields | {"speed_kmh": speed, "wheel_radius_m": radius, "unread": recording.unread},
     )
 
 

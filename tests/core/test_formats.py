@@ -188,6 +188,26 @@ def test_matlabs_own_files_map_as_scipy_loads_them(shared, monkeypatch):
         np.testing.assert_array_equal(mapped, io.loadmat(path)[variable].ravel())
 
 
+def test_a_time_vector_elsewhere_in_the_file_shows_a_gap(tmp_path):
+    late = TIME + (TIME >= 2)
+    io.savemat(tmp_path / "a.mat", {"out": {"time_s": late, "signals": {"z_g": Z}}})
+    stamps = (pd.Timestamp("2026-05-04") + pd.to_timedelta(late, "s")).astype(str)
+    pd.DataFrame({"time": stamps, "z_g": Z}).to_parquet(tmp_path / "a.parquet")
+    for name in ("a.mat", "a.parquet"):
+        assert read_recording(tmp_path / name).stretches("z") == [slice(0, 4000), slice(4000, 9000)]
+
+
+def test_slow_and_short_tables_beside_a_waveform_are_listed_and_not_read(tmp_path):
+    content = {
+        "box": {"z_g": Z, "fs": 2000},
+        "bus": {"x_g": Z[:99], "rate_hz": 10},
+        "peaks_g": Z[:3],
+    }
+    io.savemat(tmp_path / "a.mat", content)
+    recording = read_recording(tmp_path / "a.mat")
+    assert (list(recording.channels), recording.unread) == (["z"], ["peaks_g", "x"])
+
+
 def test_channels_of_two_rates_are_not_mixed(tmp_path):
     io.savemat(tmp_path / "a.mat", {"a": {"z_g": Z, "fs": 2000}, "b": {"z_g": Z, "fs": 500}})
     with pytest.raises(InputError, match="'b/z' at 500 Hz"):

@@ -122,7 +122,34 @@ def test_a_bad_pattern_is_refused_and_nothing_is_written(patterns, message, tmp_
     assert [path.name for path in tmp_path.iterdir()] == ["depot"]
 
 
-def test_a_data_set_is_not_imported_over_itself(tmp_path):
-    imported(tmp_path, ["a.csv"], [], label="healthy")
+@pytest.mark.parametrize(
+    ("name", "message"), [("W9/wheel1.csv", "none of its files"), ("W1/wheel0.csv", "count from 1")]
+)
+def test_wheels_that_are_numbered_otherwise_are_refused(name, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        imported(tmp_path, [name], ["W{faulty_wheel}/wheel{wheel}"], label="flat")
+
+
+def test_a_name_that_fits_only_loosely_is_left_out_and_not_labelled(tmp_path):
+    names = ["a0.4mm.csv", "a0_4mm.csv", "R0.457_x/b.csv"]
+    result = imported(tmp_path, names, ["*{flat_depth_mm}mm", "{label}_*/*"], label="healthy")
+    assert ({entry.flat_depth_mm for entry in result.entries}, len(result.unmatched)) == ({0.4}, 2)
+
+
+def test_a_folder_for_each_class_holds_many_runs_and_a_magnitude_is_no_wheel(tmp_path):
+    for name in ("a", "b"):
+        record(tmp_path / f"depot/flat/{name}.csv", "time_s\tAbsolute [g]\tVertAcc [g]")
+    entries = imported(tmp_path, [], ["{label}/*"]).entries
+    assert [(e.run, e.channel) for e in entries] == [(f"depot/flat/{n}", "VertAcc") for n in "ab"]
+
+
+def test_a_data_set_can_grow_but_loses_no_recording(tmp_path):
+    (first, _) = imported(tmp_path, ["a.csv"], [], label="healthy").entries
+    record(tmp_path / "b.csv")
+    with pytest.raises(InputError, match=r"a\.csv would be lost"):
+        import_recordings([tmp_path / "b.csv"], tmp_path / "data", label="flat")
+    import_recordings([tmp_path / "data", tmp_path / "b.csv"], tmp_path / "data", label="flat")
+    entries = read_manifest(tmp_path / "data")
+    assert (entries[0], entries[-1].file, entries[-1].label) == (first, "b.csv", "flat")
     with pytest.raises(InputError, match="overlap"):
-        import_recordings([tmp_path / "data"], tmp_path / "data")
+        import_recordings([tmp_path], tmp_path / "data", label="flat")

@@ -61,6 +61,15 @@ UNTIDY = {
     "units and remarks": CLEAN.replace(
         HEADER, "t,v,left,right\n[s],[km/h],[g],[m/s2]\n,Avg,Smp,Smp"
     ),
+    "units above many remarks": CLEAN.replace(
+        HEADER, "t,v,left,right\ns,km/h,g,m/s2" + "\nNo filter,No filter,No filter,No filter" * 5
+    ),
+    "other times and speeds first": "".join(
+        f"{'lag_ms,speed_limit_kmh,velocity [m/s]' if line == HEADER else '3,160,0.1'},{line}\n"
+        for line in CLEAN.splitlines()
+    ),
+    "a remark after a row": CLEAN.replace(ROWS[9], ROWS[9] + ",bridge"),
+    "full-width digits": CLEAN.replace("0.0000,", "\uff10\uff0e\uff10,"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "a comment among the rows": CLEAN.replace(ROWS[9], "# marker 3\n" + ROWS[9]),
     "a repeated header": CLEAN.replace(ROWS[9], f"{HEADER}\n{ROWS[9]}"),
@@ -123,6 +132,10 @@ def test_thousands_marks(text, tmp_path):
         ("dt: 0.5\nz_g\n" + BARE, {}, "--rate"),
         ("y_g,z_g\nm/s2,m/s2\n" + PAIRS, {"rate_hz": 2000}, "--unit"),
         (CLEAN, {"rate_hz": 1000}, "gives 2000 Hz, not 1000"),
+        ("Rate: 1000 Hz\n" + CLEAN, {}, "2000 Hz, and its header 1000"),
+        ("GPS, rate: 250 Hz\nz_g\n" + BARE, {}, "--rate"),
+        ("y_mg;z_mg\n704;1.304\n-12;98\n", {"rate_hz": 2000}, "point in 1.304"),
+        ("t [ms],a_g,t [ms],b_g\n0,1,0,1\n1,2,2,3\n2,1,4,2\n", {}, "'b' at 500 Hz"),
         (CLEAN, {"unit": "g"}, "not in g"),
         (CLEAN, {"unit": "volts"}, "not known"),
         (CLEAN, {"channel": "middle"}, "Choose among"),
@@ -163,9 +176,27 @@ def test_a_damaged_row_is_a_missing_value_and_moves_no_other(row, damage, tmp_pa
     np.testing.assert_allclose(read(tmp_path, text).channels["left"], expected)
 
 
-def test_without_a_time_a_remark_may_hide_lost_samples(tmp_path):
-    recording = read(tmp_path, "z_g\n" + BARE + "z_g\n" + BARE, rate_hz=2000)
-    assert recording.stretches("z") == [slice(0, 40), slice(41, 81)]
+@pytest.mark.parametrize(
+    ("between", "lengths"),
+    [
+        ("z_g\n", [40, 40]),
+        ('""\n""\n', [40, 40]),
+        ("\n" * 9, [40, 40]),
+        ("-9999\n", [40, 40]),
+        ("\n\n", [80]),
+    ],
+)
+def test_without_a_time_what_may_stand_for_lost_samples_ends_a_stretch(between, lengths, tmp_path):
+    recording = read(tmp_path, "z_g\n" + BARE + between + BARE, rate_hz=2000)
+    assert [stretch.stop - stretch.start for stretch in recording.stretches("z")] == lengths
+
+
+def test_a_letter_among_letters_is_no_unit_and_what_is_not_read_is_listed(tmp_path):
+    rows = "".join(f"{g},{g},{g}\n" for g in LEFT_G)
+    recording = read(tmp_path, "axle_G,axle_S,mag_x [G]\n" + rows, rate_hz=2000, unit="mg")
+    assert list(recording.channels) == ["axle_G", "axle_S"]
+    np.testing.assert_allclose(recording.channels["axle_G"], LEFT_G / 1000)
+    assert read(tmp_path, "left [g],right\n" + PAIRS, rate_hz=2000).unread == ["right"]
 
 
 def test_the_time_of_day_runs_on_through_midnight(tmp_path):
@@ -215,6 +246,13 @@ def test_labview_segments_join_only_where_one_starts_as_the_last_ends(block, tmp
     np.testing.assert_allclose(
         [recording.channels["box"][s] for s in (first, second)], [LEFT_G] * 2
     )
+
+
+def test_labviews_six_decimals_are_no_rate_where_they_leave_doubt(tmp_path):
+    text = labview([0]).replace("0,000500", "0,000020")
+    with pytest.raises(InputError, match="--rate"):
+        read(tmp_path, text, ".txt")
+    assert read(tmp_path, text, ".txt", rate_hz=51_200).rate_hz == 51_200
 
 
 def test_a_labview_spectrum_is_refused(tmp_path):

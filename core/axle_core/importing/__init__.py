@@ -18,12 +18,14 @@ from axle_core.dataset import (
 )
 from axle_core.errors import InputError
 from axle_core.hints import Hints
-from axle_core.importing.labels import axis_of, label_cells
+from axle_core.importing.labels import axis_of, faulty_place, label_cells
 from axle_core.importing.pattern import Match, Pattern
-from axle_core.outputs import output_folder
+from axle_core.outputs import file_sha256, output_folder
 from axle_core.progress import progress
 from axle_core.recording import read_recording
 from axle_core.stored import first_problem
+
+KIND = "data set of recordings"  # which no simulation may replace
 
 
 @dataclass
@@ -54,42 +56,57 @@ def import_recordings(
 ) -> Imported:
     """Copy recordings, folders of them and data sets into the data set `out`.
 
-    A recording is labelled by the first of `patterns` that its path fits, or else by `label`.
+    A recording is labelled by the first of `patterns` that its path fits. `label` is for
+    those of which a pattern says no label or size, and for all if there is no pattern.
     `lateral` names the lateral column, as `hints.channel` does the vertical one.
     """
     request = _Request([*map(Pattern.parse, patterns)], label, source, lateral, hints or Hints())
     if lateral and not request.hints.channel:
         raise InputError("With --lateral, name the vertical column too, with --channel.")
     paths = list(dict.fromkeys(path.resolve() for path in paths))
+    out, result, taken = out.resolve(), Imported(), {MANIFEST}
     for path in paths:
-        if out.resolve().is_relative_to(path) or path.is_relative_to(out.resolve()):
+        extended = path == out and find_manifest(out)
+        if not extended and (out.is_relative_to(path) or path.is_relative_to(out)):
             raise InputError(
                 f"{out} and {path} overlap. Choose an --out apart from what is imported."
             )
-    result, taken = Imported(), {MANIFEST}
-    originals: dict[Path, str] = {}
-    with output_folder(out, "data set") as folder:
+    if out in paths:
+        taken |= {path.name.casefold() for path in out.iterdir()}
+    copies: dict[Path, PurePosixPath] = {}
+    with output_folder(out, KIND) as folder:
         for path in paths:
             root = path if path.is_dir() else path.parent
-            name = _unused(path.name.lstrip("."), taken)
-            if path.is_dir() and find_manifest(path):
-                entries = read_manifest(path)
-            else:
-                entries = _read_files(path, root, request, result)
-            for entry in entries:
-                original, inside = root / entry.file, PurePosixPath(entry.file)
+            name = PurePosixPath("" if path == out else _unused(path.name.lstrip("."), taken))
+            is_data_set = path.is_dir() and find_manifest(path)
+            for entry in (
+                read_manifest(path) if is_data_set else _read_files(path, root, request, result)
+            ):
+                inside = PurePosixPath(entry.file)
                 if inside.is_absolute() or ".." in inside.parts:
                     inside = PurePosixPath(_unused(inside.name, taken))
-                copy = f"{name}/{inside}" if path.is_dir() else name
-                copy = originals.setdefault(original.resolve(), copy)
-                result.entries.append(
-                    entry.model_copy(update={"file": copy, "source": entry.source or root.name})
+                copy = copies.setdefault(
+                    (root / entry.file).resolve(), name / inside if path.is_dir() else name
                 )
-        for original, copy in progress(originals.items(), "Copying", len(originals)):
+                changes = {"file": str(copy), "source": entry.source or root.name}
+                result.entries.append(entry.model_copy(update=changes))
+        for original, copy in progress(copies.items(), "Copying", len(copies)):
             (folder / copy).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, folder / copy)
         write_manifest(folder, result.entries)
+        _check_nothing_is_lost(out, folder)
     return result
+
+
+def _check_nothing_is_lost(earlier: Path, fresh: Path) -> None:
+    """An earlier import may hold the last copy of a recording."""
+    if held := [file for file in earlier.rglob("*") if is_recording(file)]:
+        kept = {file_sha256(file) for file in fresh.rglob("*") if file.is_file()}
+        if lost := next((file for file in held if file_sha256(file) not in kept), None):
+            raise InputError(
+                f"{lost} would be lost. To add to {earlier}, name it among the paths to import; "
+                "or choose another --out."
+            )
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -108,15 +125,23 @@ def _read_files(path: Path, root: Path, request: _Request, result: Imported) -> 
             f"{path} has no {MANIFEST}. Say how its names give the labels, as in "
             "--pattern 'flat{flat_depth_mm}_v{speed_kmh}', or give one --label for all."
         )
-    entries = []
+    entries, faults = [], {}
     for file in progress(files, f"Reading {path.name}", len(files)):
         name = PurePosixPath(root.name, *file.relative_to(root).parts)
         matches = (match for pattern in request.patterns if (match := pattern.match(name)))
-        match = next(matches, Match({}, str(name)) if request.label else None)
+        match = next(matches, None if request.patterns else Match({}, str(name)))
         if match is None:
             result.unmatched.append(file)
         else:
             entries += _read_file(file, root, match, request, result)
+            faults[match.run] = faulty_place(match)
+    places = {(e.run, e.axle, side) for e in entries for side in (e.side, None)}
+    for run, (axle, side) in faults.items():
+        if axle not in (None, "0") and (run, axle, side) not in places:
+            raise InputError(
+                f"{run} names a faulty wheel that none of its files is of (axle {axle}). "
+                "Add that file, or mend the --pattern."
+            )
     if not entries:
         raise InputError(
             f"No recording in {path} fits the pattern. One is {files[0].relative_to(root)}."
@@ -137,7 +162,9 @@ def _read_file(
     entries = []
     for axis, hints in readings.items():
         recording = read_recording(file, hints)
-        for channel in recording.channels:
+        axes = {c: axis or axis_of(match.fields.get("axis", c)) for c in recording.channels}
+        # Beside a vertical channel, one with no axis is something else, such as a magnitude.
+        for channel in [c for c in axes if axes[c] or "vertical" not in axes.values()]:
             result.defects += [
                 f"{file}, {channel}: {d}" for d in recording.describe_defects(channel)
             ]
@@ -146,7 +173,7 @@ def _read_file(
                     file=file.relative_to(root).as_posix(),
                     run=match.run,
                     channel=hints.channel or channel,
-                    axis=axis or axis_of(match.fields.get("axis", channel)),
+                    axis=axes[channel],
                     rate_hz=recording.rate_hz,
                     unit=hints.unit,
                     speed_kmh=recording.speed_kmh and round(recording.speed_kmh, 2),

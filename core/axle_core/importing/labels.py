@@ -12,7 +12,7 @@ SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 AXES = {
     **dict.fromkeys(["z", "vertical", "vert"], "vertical"),
     **dict.fromkeys(["y", "lateral", "lat"], "lateral"),
-    **dict.fromkeys(["x", "longitudinal"], "longitudinal"),
+    **dict.fromkeys(["x", "longitudinal", "long"], "longitudinal"),
 }
 AXIS_WORD = re.compile(r"(?:a|acc|accel|acceleration)?([xyz])(?:acc|accel|axis)?|(\w+)")
 HEALTHY_WORDS = {"healthy", "normal", "ok", "good", "0"}
@@ -26,7 +26,8 @@ class Place(NamedTuple):
 
 def axis_of(name: str) -> str | None:
     """`az`, `acc_y` and `Left lateral` say their axis."""
-    words = (AXIS_WORD.fullmatch(word) for word in re.findall(r"[^\W\d_]+", name.casefold()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    words = (AXIS_WORD.fullmatch(word) for word in re.findall(r"[^\W\d_]+", spaced.casefold()))
     axes = {AXES.get(word[1] or word[2]) for word in words if word} - {None}
     return axes.pop() if len(axes) == 1 else None
 
@@ -35,36 +36,40 @@ def label_cells(
     file: Path, match: Match, channel: str, label: str | None, radius: float | None
 ) -> dict[str, Any]:
     """`label` and the nominal `radius` are for what the path does not say."""
-    fields, here = match.fields, _place(match, channel)
-    faulty = _wheel(fields["faulty_wheel"]) if "faulty_wheel" in fields else None
-    faulty_axle = faulty.axle if faulty else _axle(fields.get("faulty_axle"))
-    axle_is_faulty = faulty_axle in (None, here.axle)
-    wheel_is_faulty = axle_is_faulty and faulty in (None, here)
+    here, faulty = _place(match, channel), faulty_place(match)
+    if here.axle == "0" and match.fields.get("wheel", "").isdigit():
+        raise InputError(f"{file} is wheel 0, and wheels count from 1. Rename the files.")
+    axle_is_faulty = faulty.axle in (None, here.axle)
+    wheel_is_faulty = axle_is_faulty and faulty.side in (None, here.side)
 
-    flats = {
-        name: size * wheel_is_faulty
-        for name in FLAT_SIZES
-        if (size := match.number(name)) is not None
-    }
+    flats = {name: size for name in FLAT_SIZES if (size := match.number(name)) is not None}
     difference = _radius_difference(file, match, radius)
-    difference = None if difference is None else difference * axle_is_faulty
-    named = fields.get("label", label)
-    if named is not None:
-        named = "healthy" if plain_name(named) in HEALTHY_WORDS else named
-        applies = axle_is_faulty if plain_name(named) == "radius" else wheel_is_faulty
-        named = named if applies else "healthy"
-    if flats or difference is not None:
-        by_size = "flat" if any(flats.values()) else "radius" if difference else "healthy"
-        if named == "healthy" != by_size:
+    sized = bool(flats) or difference is not None
+    named = match.fields.get("label", None if sized else label)
+    if named and plain_name(named) in HEALTHY_WORDS:
+        if any(flats.values()) or difference:
             raise InputError(
                 f"{file} is named healthy, and has a fault's size. Mend the --pattern."
             )
-        named = (
-            by_size
-            if by_size != "healthy" or named is None or plain_name(named) in ("flat", "radius")
-            else named
-        )
-    return {**here._asdict(), **flats, "radius_difference_mm": difference, "label": named}
+        named = "healthy"
+
+    cells: dict[str, Any] = {name: size * wheel_is_faulty for name, size in flats.items()}
+    if any(cells.values()):
+        named = "flat"
+    elif difference and axle_is_faulty:
+        named = "radius"
+    elif sized or not (axle_is_faulty if plain_name(named or "") == "radius" else wheel_is_faulty):
+        named = "healthy"
+    if difference is not None:
+        cells["radius_difference_mm"] = difference * axle_is_faulty
+    return {**here._asdict(), **cells, "label": named}
+
+
+def faulty_place(match: Match) -> Place:
+    """Where the case's fault is, as far as the path says."""
+    if "faulty_wheel" in match.fields:
+        return _wheel(match.fields["faulty_wheel"])
+    return Place(_axle(match.fields.get("faulty_axle")), None)
 
 
 def _radius_difference(file: Path, match: Match, nominal: float | None) -> float | None:

@@ -8,7 +8,6 @@ from typing import Self
 from axle_core.errors import InputError
 
 DECIMAL = r"(?<!\d)\d+(?:[.,p]\d+)?(?!\d)"
-TEXT = r"[^/]+?"
 SIDE = r"left|right|l|r"
 WHEEL = rf"(?<!\d)(?:\d+[-_ ]?(?:{SIDE})|(?:{SIDE})[-_ ]?\d+|\d+)(?!\d)"
 
@@ -27,8 +26,8 @@ FIELDS = {
     **PLACE_FIELDS,
     "faulty_wheel": WHEEL,
     "faulty_axle": r"\d+",
-    "label": TEXT,
-    "run": TEXT,
+    "label": r"[^/.]+?",  # no point, so that a name full of sizes does not pass for a label
+    "run": r"[^/]+?",
 }
 MAX_FREE_PARTS = 6  # each multiplies the ways in which a name can be tried
 
@@ -63,13 +62,15 @@ class Pattern:
                     "(?:[^/]+/)*" if folders else "[^/]*?" if anything else re.escape(literal)
                 )
             elif field in FIELDS:
+                if expression.endswith("*?"):  # or `0_4mm` would be 4 mm
+                    expression += r"(?<!\d[-_.,p])"
                 expression += f"(?P={field})" if field in used else f"(?P<{field}>{FIELDS[field]})"
                 used.add(field)
             else:
                 raise InputError(
                     f"The pattern has {{{field}}}. Use * or one of {', '.join(FIELDS)}."
                 )
-        if expression.count("[^/]") > MAX_FREE_PARTS:
+        if expression.count("[^/") > MAX_FREE_PARTS:
             raise InputError(f"The pattern has over {MAX_FREE_PARTS} free parts. Use fewer *.")
         if "faulty_wheel" in used and not ("wheel" in used or used >= {"axle", "side"}):
             raise InputError(
@@ -89,7 +90,9 @@ class Pattern:
         labelled_by_name = any(
             found.start(field) > name.rfind("/") for field in fields.keys() - PLACE_FIELDS.keys()
         )
-        if "/" in self.text.replace("\\", "/") and not labelled_by_name:
+        folder = self.text.replace("\\", "/").rpartition("/")[0]
+        holds_a_class = folder == "{label}" and not fields.keys() & PLACE_FIELDS
+        if folder and not labelled_by_name and not holds_a_class:
             name = str(path.parent)
         for start, end in sorted(map(found.span, fields.keys() & PLACE_FIELDS), reverse=True):
             name = name[:start] + "*" * (start < len(name)) + name[end:]

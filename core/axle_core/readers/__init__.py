@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from axle_core.arrays import Array
+from axle_core.columns import without_false_units
 from axle_core.errors import InputError
 from axle_core.readers.base import Table
 
@@ -34,7 +35,7 @@ def open_tables(path: Path) -> Iterator[list[Table]]:
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty. Export it again.")
     try:
-        reader = import_module(f"{__name__}.{READERS[path.suffix.lower()]}")
+        reader = import_module(f"{__name__}.{_reader_name(path)}")
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(str(error.name).split(".")[0])
         if extra is None:
@@ -45,7 +46,18 @@ def open_tables(path: Path) -> Iterator[list[Table]]:
     with ExitStack() as stack:
         with _blaming(path):
             tables = reader.tables(path, stack)
-        yield [replace(table, read=partial(_read, path, table)) for table in tables]
+        yield [
+            replace(t, columns=without_false_units(t.columns), read=partial(_read, path, t))
+            for t in tables
+        ]
+
+
+def _reader_name(path: Path) -> str:
+    """LabVIEW lets its files have any extension."""
+    with path.open("rb") as file:
+        return (
+            "labview" if file.read(19) == b"LabVIEW Measurement" else READERS[path.suffix.lower()]
+        )
 
 
 def _read(path: Path, table: Table, places: list[int]) -> Iterator[list[Array]]:

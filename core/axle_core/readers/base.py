@@ -1,7 +1,7 @@
 """What every reader gives: columns that were sampled together, read in blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -44,6 +44,26 @@ class Table:
                     release(block)
 
         return cls(columns, read, len(vectors[0]), stated)
+
+    def select(self, places: list[int]) -> "Table":
+        return replace(
+            self,
+            columns=[self.columns[place] for place in places],
+            read=lambda chosen: self.read([places[index] for index in chosen]),
+        )
+
+
+def vector_tables(groups: list[tuple[dict[Column, Vector], Hints]]) -> list[Table]:
+    """A table for each group. One with no time takes the file's only time vector of its length."""
+    clocks = [item for vectors, _ in groups for item in vectors.items() if item[0].is_time]
+    tables = []
+    for vectors, stated in groups:
+        length = len(next(iter(vectors.values())))
+        fitting = [(column, clock) for column, clock in clocks if len(clock) == length]
+        if len(fitting) == 1:
+            vectors = dict(fitting) | vectors
+        tables.append(Table.of_vectors(list(vectors), list(vectors.values()), stated))
+    return tables
 
 
 def block_rows(columns: int) -> int:

@@ -27,11 +27,14 @@ def to_numbers(
     """`frames` have the layout's width, and one column more that a sound row leaves empty."""
     places = [list(layout.columns)[index] for index in wanted]
     timed = any(layout.columns[place].is_time for place in places)
-    clocks = {place: _Timestamps() for place in layout.timestamps}
+    clocks = {place: Timestamps() for place in layout.timestamps}
     for frame in frames:
-        frame = frame.dropna(how="all")
+        # One empty row is layout. With no time to tell, several in a row may be lost samples.
+        empty = frame.isna().all(axis=1).to_numpy()
+        beside_another = np.r_[False, empty[:-1]] | np.r_[empty[1:], False]
+        frame = frame[~empty | (beside_another & (not timed))] if empty.any() else frame
         remarks = np.zeros(len(frame), bool) if layout.tagged else _remarks(frame[0])
-        unsound = remarks | frame[layout.width].notna().to_numpy()
+        unsound = remarks | _holds_value(frame[layout.width])
         if timed:  # time will show whether samples are missing where a remark stands
             frame, unsound = frame[~remarks], unsound[~remarks]
         if unsound.any():
@@ -54,6 +57,12 @@ def _remarks(first_cells: pd.Series) -> Array:
     return remarks
 
 
+def _holds_value(cells: pd.Series) -> Array:
+    holds: Array = cells.notna().to_numpy(copy=True)
+    holds[holds] = [not is_word(str(cell).strip()) for cell in cells[holds]]
+    return holds
+
+
 def _numbers(path: Path, header: str, cells: pd.Series, numerals: Numerals) -> Array:
     if pd.api.types.is_numeric_dtype(cells):
         return np.asarray(cells, float)
@@ -74,7 +83,7 @@ def _number(item: object, numerals: Numerals) -> float:
     return float(item) if isinstance(item, float | int) else math.nan
 
 
-class _Timestamps:
+class Timestamps:
     """Outside ISO 8601 a date's order is in doubt, and the time of day shows all that matters."""
 
     def __init__(self) -> None:

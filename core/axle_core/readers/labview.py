@@ -47,7 +47,9 @@ def tables(path: Path, _stack: ExitStack) -> list[Table]:
         frames = text.frames() if has_axis else _join_segments(text.frames(), starts, step)
         return to_numbers(path, frames, layout, text.numerals, places)
 
-    rate_hz = 1 / step if 0 < step != 1 else None  # a waveform with no timing has a step of 1
+    # A waveform with no timing has a step of 1. Six decimals cannot tell 50 kHz from 51.2.
+    rounded = step < 100 * STEP_ROUNDING_S and "E" not in header["Delta_X"][0].upper()
+    rate_hz = None if step == 1 or rounded else 1 / step
     return [Table(list(layout.columns.values()), read, text.rows, Hints(rate_hz=rate_hz))]
 
 

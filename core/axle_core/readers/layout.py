@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median_high
 
-from axle_core.columns import KNOWN_UNITS, Column, plain_unit
+from axle_core.columns import ACCELERATION_UNITS, KNOWN_UNITS, TIME_UNITS, Column, plain_unit
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.table import Rows, plain_name
@@ -113,8 +113,8 @@ def _find_header(
         for index, row in reversed(list(enumerate(above)))
         if _may_name(row, shapes[index], usual) and not _is_labelled_units(row, usual)
     ]
-    for nearer, farther in pairwise(candidates[:3]):  # a row of remarks may follow the units
-        if _is_units(above[nearer]):
+    for nearer, farther in pairwise(candidates):  # rows of remarks may follow the units
+        if _is_units(above[nearer]) and len(above[nearer]) > max(usual):
             return farther, _names(above[nearer])
     return next(iter(candidates), None), units
 
@@ -143,7 +143,12 @@ def _names(row: list[str]) -> list[str]:
 
 def _is_units(row: list[str]) -> bool:
     units = [unit for unit in map(plain_unit, row) if unit]
-    return 2 * sum(unit in KNOWN_UNITS for unit in units) >= len(units) > 0
+    ours = any(
+        unit in ACCELERATION_UNITS or unit in TIME_UNITS or unit in ("v", "mv") for unit in units
+    )
+    return (
+        ours and 2 * sum(unit in KNOWN_UNITS for unit in units) >= len(units) and "t" not in units
+    )
 
 
 def _is_labelled_units(row: list[str], usual: frozenset[int]) -> bool:

@@ -11,7 +11,7 @@ from axle_core.columns import Column
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.readers.base import Table
-from axle_core.readers.variables import MAX_CHANNELS, variable_tables
+from axle_core.readers.variables import MAX_LANES, variable_tables
 
 MAX_UNPACKED_BYTES = 64 << 30
 
@@ -26,10 +26,10 @@ def tables(path: Path, stack: ExitStack) -> list[Table]:
         raise InputError(f"{path} holds {array.size} values of {array.dtype}. Save real numbers.")
     if array.ndim == 1:
         array = array[:, None]
-    if array.ndim != 2 or array.shape[1] > min(MAX_CHANNELS, len(array)):
+    if array.ndim != 2 or array.shape[1] > min(MAX_LANES, len(array)):
         raise InputError(
             f"{path} has shape {list(array.shape)}. "
-            f"Save it as [samples] or [samples, channels], with at most {MAX_CHANNELS} channels."
+            f"Save it as [samples] or [samples, channels], with at most {MAX_LANES} channels."
         )
     columns = [Column.parse(str(index)) for index in range(array.shape[1])]
     return [Table.of_vectors(columns, list(array.T), Hints())]

@@ -9,7 +9,7 @@ from nptdms import TdmsFile
 
 from axle_core.columns import RATE_UNITS, TIME_UNITS, Column, plain_unit
 from axle_core.hints import Hints
-from axle_core.readers.base import Table
+from axle_core.readers.base import Table, vector_tables
 
 
 def tables(path: Path, stack: ExitStack) -> list[Table]:
@@ -26,10 +26,9 @@ def tables(path: Path, stack: ExitStack) -> list[Table]:
         for group in file.groups()
         for channel in filter(_is_spectrum, group.channels())
     ]
-    return spectra + [
-        Table.of_vectors([_column(channel) for channel in channels], channels, stated)
-        for (_, _, stated), channels in together.items()
-    ]
+    return spectra + vector_tables(
+        [({_column(c): c for c in channels}, stated) for (*_, stated), channels in together.items()]
+    )
 
 
 def _column(channel: Any) -> Column:

@@ -24,6 +24,7 @@ from axle_core.table import SPACES, Rows, find_separator, open_text, split_rows
 MAX_LINE = 1 << 16
 BLOCK_CHARACTERS = 1 << 21
 SPLIT_DECIMAL = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
+MANY_EMPTY_LINES = re.compile(r"\n\n\n\n\n+")
 SURELY_DECIMAL = re.compile(r"-0,|,0\d")
 
 
@@ -64,7 +65,9 @@ class TextFile:
                 f"{path} has {layout.width} words above rows of {len(data[0])} values. "
                 "Separate the columns by tabs, or take the spaces out of their names."
             )
-        cells = (row[place] for row in data for place in layout.columns if place < len(row))
+        cells = [row[place] for row in data for place in layout.columns if place < len(row)]
+        if separator == ";":
+            _check_points_are_decimal(path, cells)
         numerals = Numerals.of(path, cells, comma_is_decimal=separator == ";")
         rows = path.stat().st_size * len(lines) // sum(map(len, lines))
         return cls(path, separator, head, layout, numerals, rows)
@@ -77,6 +80,8 @@ class TextFile:
             for _ in range(self.layout.first_row - 1):
                 file.readline()
             while block := file.read(BLOCK_CHARACTERS) + file.readline(MAX_LINE):
+                if self.layout.width == 1:  # where a missing value is an empty line
+                    block = MANY_EMPTY_LINES.sub("\nNaN\n", block)
                 try:
                     yield self._parse(block)
                 except pd.errors.ParserError:
@@ -105,10 +110,21 @@ class TextFile:
             yield "NaN" if '"' in bare or len(cells) > self.layout.width + 1 else line
 
 
+def _check_points_are_decimal(path: Path, cells: list[str]) -> None:
+    """Where semicolons separate, `1.304` beside `704` is more likely a thousand than one."""
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+    if hundreds and marked and all(re.fullmatch(r"-?[1-9]\d?\.\d{3}", cell) for cell in marked):
+        raise InputError(
+            f"{path}: the point in {marked[0]} may mark decimals or thousands. "
+            "Save it with no thousands marks."
+        )
+
+
 def _for_layout(line: str, separator: str) -> str:
     """Without a comment mark that would count as a column, or a quote that never closes."""
     if separator == SPACES:
-        return line.lstrip("#%")
+        return line.lstrip("#%").replace(", ", " ")
     return "NaN\n" if line[:1].isdigit() and '"' in _unquoted(line, separator) else line
 
 

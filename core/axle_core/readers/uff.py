@@ -47,12 +47,18 @@ def _table(function: dict[str, Any], name: str) -> Table:
         function["abscissa_spec_data_type"] == TIME or function["func_type"] == TIME_RESPONSE
     ):
         axis_unit = "s"
-    column = Column.parse(name, function["ordinate_axis_units_lab"])
+    column = Column.parse(_with_axis(function, name), function["ordinate_axis_units_lab"])
     if not function["abscissa_spacing"]:
         clock = Column.parse("time", axis_unit)
         return Table.of_vectors([clock, column], [function["x"], values], Hints())
     step_s = function["abscissa_inc"] * TIME_UNITS.get(axis_unit, 0)
     return Table.of_vectors([column], [values], Hints(rate_hz=1 / step_s if step_s else None))
+
+
+def _with_axis(function: dict[str, Any], name: str) -> str:
+    """A lateral function must not pass for a vertical one. Many programs write x for no axis."""
+    lateral = DIRECTIONS.get(abs(function["rsp_dir"])) == "y"
+    return f"{name} y" if lateral and not name.lower().endswith("y") else name
 
 
 def _names(functions: list[dict[str, Any]]) -> list[str]:

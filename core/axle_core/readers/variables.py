@@ -9,10 +9,9 @@ from axle_core.arrays import Array
 from axle_core.columns import Column
 from axle_core.errors import InputError
 from axle_core.hints import Hints
-from axle_core.readers.base import Table, Vector
+from axle_core.readers.base import Table, Vector, vector_tables
 
-MAX_CHANNELS = 64
-SHORTEST_SIGNAL = 64  # beside longer arrays, a shorter one is a setting
+MAX_LANES = 64
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class _Lane:
 def variable_tables(path: Path, variables: dict[str, Any]) -> list[Table]:
     """`variables` are texts and arrays. A field of a structure is named `structure.field`."""
     statements: dict[str, list[str]] = defaultdict(list)
-    together: dict[tuple[str, int], list[tuple[Column, Vector]]] = defaultdict(list)
+    together: dict[tuple[str, int], dict[Column, Vector]] = defaultdict(dict)
     for full_name, value in variables.items():
         group, _, name = full_name.rpartition(".")
         if isinstance(value, str):
@@ -43,30 +42,29 @@ def variable_tables(path: Path, variables: dict[str, Any]) -> list[Table]:
             statements[group].append(f"{name}: {value[...].item()}")
         elif value.dtype.kind in "iufmM" and value.size:
             for column, vector in _channels(name, group, value):
-                together[group, len(vector)].append((column, vector))
+                together[group, len(vector)][column] = vector
     if not together:
         raise InputError(
-            f"{path} holds no vector of real numbers, and no matrix of up to {MAX_CHANNELS} "
+            f"{path} holds no vector of real numbers, and no matrix of up to {MAX_LANES} "
             "channels. Save the acceleration over time as one."
         )
-    shortest = min(SHORTEST_SIGNAL, max(length for _, length in together))
-    everywhere = Hints.stated_in(statements[""])
-    return [
-        Table.of_vectors(
-            [column for column, _ in members],
-            [vector for _, vector in members],
-            Hints.stated_in(statements[group]).over(everywhere),
-        )
-        for (group, length), members in together.items()
-        if length >= shortest
-    ]
+    with_vectors = {group for group, _ in together} - {""}
+    shared = Hints.stated_in(
+        line for group, lines in statements.items() if group not in with_vectors for line in lines
+    )
+    return vector_tables(
+        [
+            (vectors, Hints.stated_in(statements[group]).over(shared))
+            for (group, _), vectors in together.items()
+        ]
+    )
 
 
 def _channels(name: str, group: str, array: Any) -> list[tuple[Column, Vector]]:
     column = Column.parse(name, "s" if array.dtype.kind in "mM" else "", group)
     if array.ndim == 1:
         return [(column, array)]
-    if array.ndim > 2 or min(array.shape) > MAX_CHANNELS:
+    if array.ndim > 2 or min(array.shape) > MAX_LANES:
         return []
     if min(array.shape) == 1:
         return [(column, _Lane(array, 0))]

@@ -13,9 +13,9 @@ from axle_core.hints import Hints
 from axle_core.progress import log
 from axle_core.readers import open_tables
 from axle_core.recording.defects import sound_stretches
-from axle_core.recording.loading import RATE_TOLERANCE, Timeline, load_table
+from axle_core.recording.loading import RATE_TOLERANCE, NoWaveformError, Timeline, load_table
 from axle_core.recording.resampling import resample
-from axle_core.recording.selection import choose_channels
+from axle_core.recording.selection import Choice, choose_channels
 from axle_core.recording.survey import Survey, survey_channel
 from axle_core.spool import Spool, parts
 
@@ -33,6 +33,8 @@ class Recording:
     """Acceleration in g, with NaN for a missing value. A long channel is mapped from the disk."""
     surveys: dict[str, Survey]
     timelines: dict[str, Timeline]
+    unread: list[str]
+    """Other columns that may be sensors. A `channel` hint can ask for one."""
     speed_kmh: float | None
     """The mean."""
     wheel_radius_m: float | None
@@ -87,24 +89,22 @@ class Recording:
 def read_recording(path: Path, hints: Hints | None = None) -> Recording:
     """Read a file in any known format. A rate or unit in `hints` must not contradict it."""
     hints = hints or Hints()
-    channels, surveys, timelines, stated = {}, {}, {}, Hints()
     with open_tables(path) as tables:
-        for table, places in choose_channels(path, tables, hints.channel):
-            others = [other for other in tables if other is not table]
-            loaded, timeline = load_table(path, table, places, hints, others)
-            stated = stated.over(table.stated)
-            for name, values in loaded.items():
-                column, found = (
-                    table.columns[places[name]],
-                    survey_channel(values, timeline.rate_hz),
+        choice = choose_channels(path, tables, hints.channel)
+        loaded = _load_waveforms(path, choice, hints)
+    channels, surveys, timelines, stated = {}, {}, {}, Hints()
+    for number, (values, timeline) in loaded.items():
+        table = choice.tables[number]
+        stated = stated.over(table.stated)
+        for name, place in choice.channels[number].items():
+            found = survey_channel(values[name], timeline.rate_hz)
+            if found.only_rises and not (table.columns[place].is_acceleration or hints.channel):
+                raise InputError(
+                    f"{path}: column {name!r} only rises, like a time. "
+                    "Name the acceleration's column with --channel."
                 )
-                if found.only_rises and not (column.is_acceleration or hints.channel):
-                    raise InputError(
-                        f"{path}: column {column.header!r} only rises, like a time. "
-                        "Name the acceleration's column with --channel."
-                    )
-                channels[name], timelines[name] = values, timeline
-                surveys[name] = replace(found, defects=timeline.defects | found.defects)
+            channels[name], timelines[name] = values[name], timeline
+            surveys[name] = replace(found, defects=timeline.defects | found.defects)
     if not any(found.samples for found in surveys.values()):
         raise InputError(
             f"{path} has no number in {', '.join(map(repr, surveys))}. Choose another --channel."
@@ -116,10 +116,34 @@ def read_recording(path: Path, hints: Hints | None = None) -> Recording:
                 f"{path} has channels at {first.rate_hz:g} Hz, and {name!r} at "
                 f"{timeline.rate_hz:g} Hz. Choose one with --channel."
             )
+    slow = [name for names in choice.channels.values() for name in names if name not in channels]
     known = Hints(speed_kmh=_mean_speed(first.speeds_kmh)).over(stated).over(hints)
     return Recording(
-        path, first.rate_hz, channels, surveys, timelines, known.speed_kmh, known.wheel_radius_m
+        path=path,
+        rate_hz=first.rate_hz,
+        channels=channels,
+        surveys=surveys,
+        timelines=timelines,
+        unread=choice.unread + slow,
+        speed_kmh=known.speed_kmh,
+        wheel_radius_m=known.wheel_radius_m,
     )
+
+
+def _load_waveforms(
+    path: Path, choice: Choice, hints: Hints
+) -> dict[int, tuple[dict[str, Array], Timeline]]:
+    """By the table's index. Beside a waveform, a vehicle bus's slow accelerations are left out."""
+    loaded, refusals = {}, []
+    for number, places in choice.channels.items():
+        others = choice.tables[:number] + choice.tables[number + 1 :]
+        try:
+            loaded[number] = load_table(path, choice.tables[number], places, hints, others)
+        except NoWaveformError as refusal:
+            refusals.append(refusal)
+    if not loaded:
+        raise refusals[0]
+    return {n: pair for n, pair in loaded.items() if pair[1].rate_hz >= MIN_MODEL_RATE_HZ} or loaded
 
 
 def _mean_speed(speeds: Array | None) -> float | None:

@@ -100,6 +100,7 @@ def _lasting_shifts(lateness: Array, tolerance: float) -> Array:
     """For each step, 1 or -1 if it leaves the clock late or early for good, and else 0."""
     jumps = np.diff(lateness)
     shifts = np.zeros(len(jumps), np.int8)
+    tolerance = max(tolerance, 2 * np.median(np.abs(jumps[:RATE_TICKS])))
     odd = np.flatnonzero(np.abs(jumps) > tolerance)
     # Jitter only ever delays a stamp, so the earliest of several shows where the clock stands.
     near = np.arange(MEMORY_TICKS)[:, None]

@@ -9,20 +9,26 @@ from pathlib import Path
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_core.columns import SPEED_UNITS, TIME_UNITS
+from axle_core.columns import SPEED_UNITS
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.progress import progress
 from axle_core.readers.base import Table
 from axle_core.recording.clock import Clock, read_clock
 from axle_core.recording.defects import Defects
-from axle_core.recording.selection import g_per_unit, speed_place, time_place
+from axle_core.recording.selection import g_per_unit, seconds_per_unit, speed_place, time_place
 from axle_core.spool import Spool, parts
 
 MIN_RATE_HZ, MAX_RATE_HZ = 20, 1_000_000
 RATE_TOLERANCE = 0.01
+HEADER_TOLERANCE = 0.1  # a header gives the nominal rate, and a sensor's clock may be well off it
 OVERFLOW = 1e12  # instruments write 9.9e37 and the like for a value out of range
+NO_READING, SMALL_UNIT_G = -9999, 0.05  # loggers' code, but an ordinary value in counts or mg
 PROGRESS_FROM_ROWS = 4_000_000
+
+
+class NoWaveformError(InputError):
+    """A table is sampled too slowly to hold one."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +66,7 @@ def load_table(
     path: Path, table: Table, channels: dict[str, int], hints: Hints, others: list[Table]
 ) -> tuple[dict[str, Array], Timeline]:
     """`others` are the file's other tables, one of which may hold the speed."""
-    clock_place = time_place(table)
-    clock_unit = (
-        None if clock_place is None else TIME_UNITS.get(table.columns[clock_place].unit or "")
-    )
+    clock_place, clock_unit = time_place(table), seconds_per_unit(table)
     try:
         scales = _scales(path, table, channels, hints, has_rate=clock_unit is not None)
     except InputError:  # nobody should be asked for the unit of what is no waveform
@@ -81,10 +84,11 @@ def load_table(
     rate = _rate_hz(path, clock, clock_unit, table.stated, hints)
     if clock is None:
         times = None
-    seconds_per_unit = clock_unit or (1 / (rate * clock.step) if clock else 1)
+    unit = 1 / (rate * clock.step) if clock else 1
+    unit = clock_unit if clock_unit and math.isclose(clock_unit, unit, rel_tol=0.1) else unit
     if speeds is None:
-        speeds = _borrow_speeds(path, others, values[0], times, seconds_per_unit, rate)
-    timeline = Timeline(rate, clock.defects if clock else {}, times, seconds_per_unit, speeds)
+        speeds = _borrow_speeds(path, others, values[0], times, unit, rate)
+    timeline = Timeline(rate, clock.defects if clock else {}, times, unit, speeds)
     return dict(zip(channels, values, strict=True)), timeline
 
 
@@ -131,6 +135,8 @@ def _spool(
             )
             if place != clock:
                 values[np.abs(values) > OVERFLOW] = np.nan
+                if factors[place] > SMALL_UNIT_G:
+                    values[values == NO_READING] = np.nan
                 values *= factors[place]
             known |= np.isfinite(values)
             spools[place].append(values)
@@ -145,6 +151,13 @@ def _rate_hz(
     path: Path, clock: Clock | None, unit: float | None, stated: Hints, hints: Hints
 ) -> float:
     own = clock.rate_hz(unit) if clock and unit else stated.rate_hz
+    if own and stated.rate_hz and not math.isclose(own, stated.rate_hz, rel_tol=HEADER_TOLERANCE):
+        if not hints.rate_hz:
+            raise InputError(
+                f"{path}: its time column gives {own:g} Hz, and its header {stated.rate_hz:g}. "
+                "Give the right one with --rate."
+            )
+        own = min(own, stated.rate_hz, key=lambda rate: abs(rate - (hints.rate_hz or 0)))
     if own and hints.rate_hz and not math.isclose(own, hints.rate_hz, rel_tol=RATE_TOLERANCE):
         _check_rate(path, own)
         source = "time column" if clock and unit else "header"
@@ -158,7 +171,7 @@ def _rate_hz(
 
 def _check_rate(path: Path, rate: float) -> None:
     if rate < MIN_RATE_HZ:
-        raise InputError(
+        raise NoWaveformError(
             f"{path} is sampled at {rate:g} Hz: it is a log of levels or activity, and no "
             "waveform. Give the raw acceleration, best at 2000 Hz or more."
         )
@@ -174,8 +187,7 @@ def _borrow_speeds(
 ) -> Array | None:
     """The speed at each sample, from a table with a clock of its own, as a vehicle bus has."""
     for table in (table for table in others if speed_place(table) is not None):
-        place = time_place(table)
-        own_unit = None if place is None else TIME_UNITS.get(table.columns[place].unit or "")
+        own_unit = seconds_per_unit(table)
         own_times, speeds, _ = _spool(path, table, {})
         assert speeds is not None
         if own_times is not None and own_unit:

@@ -2,30 +2,40 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from axle_core.columns import (
     ACCELERATION_UNITS,
     KNOWN_UNITS,
-    SPEED_UNITS,
-    TIME_UNITS,
     Column,
     plain_unit,
 )
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.readers.base import Table
+from axle_core.table import plain_name
 
 LISTED_COLUMNS = 20
 MAX_CHANNELS = 256
+SHORTEST_SIGNAL = 64  # beside longer tables, a shorter one holds settings or a summary
+TIME_NAME = re.compile(r"(t|time|timestamp|zeit)(\d|_|$)")
 SCALED_UNIT = re.compile(r"\s*(\d*\.?\d+(?:[eE][+-]?\d+)?)?\s*(.*)", re.DOTALL)
 
-Choice = tuple[Table, dict[str, int]]
-"""A table, and the places of its channels by name."""
+
+@dataclass(frozen=True)
+class Choice:
+    tables: list[Table]
+    """All that are histories in time, each with at most one time column."""
+    channels: dict[int, dict[str, int]]
+    """For a table's index, its channels' places by name."""
+    unread: list[str]
+    """The headers of other columns that may be sensors."""
 
 
-def choose_channels(path: Path, tables: list[Table], wanted: str | None) -> list[Choice]:
-    histories = [table for table in tables if not _is_spectrum(table)]
+def choose_channels(path: Path, tables: list[Table], wanted: str | None) -> Choice:
+    histories = [part for table in tables if not _is_spectrum(table) for part in _by_clock(table)]
     if tables and not histories:
         raise InputError(f"{path} is a spectrum. Give the acceleration over time.")
     columns = {
@@ -33,12 +43,14 @@ def choose_channels(path: Path, tables: list[Table], wanted: str | None) -> list
         for number, table in enumerate(histories)
         for place, column in enumerate(table.columns)
     }
+    signals = {key: column for key, column in columns.items() if column.is_signal}
     if wanted is None:
-        signals = {key: column for key, column in columns.items() if column.is_signal}
+        shortest = min(SHORTEST_SIGNAL, max((table.rows for table in histories), default=0))
+        long = {key: c for key, c in columns.items() if histories[key[0]].rows >= shortest}
         chosen = (
-            {key: column for key, column in columns.items() if column.is_acceleration}
-            or {key: column for key, column in signals.items() if column.unit is None}
-            or signals
+            {key: column for key, column in long.items() if column.is_acceleration}
+            or {key: c for key, c in long.items() if c.is_signal and c.unit is None}
+            or {key: column for key, column in long.items() if column.is_signal}
         )
     else:
         chosen = {key: column for key, column in columns.items() if column.header == wanted}
@@ -46,21 +58,45 @@ def choose_channels(path: Path, tables: list[Table], wanted: str | None) -> list
     if not 0 < len(chosen) <= (MAX_CHANNELS if wanted is None else 1):
         raise InputError(_no_choice(path, list(columns.values()), wanted, len(chosen)))
     names = dict(zip(chosen, _distinct_names(path, list(chosen.values())), strict=True))
-    return [
-        (histories[number], {name: key[1] for key, name in names.items() if key[0] == number})
-        for number in dict.fromkeys(number for number, _ in chosen)
-    ]
+    channels: dict[int, dict[str, int]] = {}
+    for (number, place), name in names.items():
+        channels.setdefault(number, {})[name] = place
+    unread = [column.header for key, column in signals.items() if key not in chosen and not wanted]
+    return Choice(histories, channels, unread)
 
 
 def time_place(table: Table) -> int | None:
-    """A column with a unit goes before one without, and seconds before what may be a duration."""
-    places = [place for place, column in enumerate(table.columns) if column.is_time]
-    return min(places, key=lambda place: table.columns[place].unit not in TIME_UNITS, default=None)
+    return next((place for place, column in enumerate(table.columns) if column.is_time), None)
+
+
+def seconds_per_unit(table: Table) -> float | None:
+    """Of the table's time column."""
+    place = time_place(table)
+    return None if place is None else table.columns[place].seconds_per_unit
 
 
 def speed_place(table: Table) -> int | None:
-    speeds = (i for i, c in enumerate(table.columns) if c.is_speed and c.unit in SPEED_UNITS)
-    return next(speeds, None)
+    """Metres a second, and a longer name, are more likely those of some other speed."""
+    speeds = {place: column for place, column in enumerate(table.columns) if column.is_train_speed}
+    return min(
+        speeds, key=lambda p: (speeds[p].unit in ("ms", "mps"), len(speeds[p].name)), default=None
+    )
+
+
+def _by_clock(table: Table) -> list[Table]:
+    """Loggers write a time before each channel, and other times and durations among them."""
+    ranks = {
+        place: (column.seconds_per_unit is None, not TIME_NAME.match(plain_name(column.name)))
+        for place, column in enumerate(table.columns)
+        if column.is_time
+    }
+    clocks = [place for place, rank in ranks.items() if rank == min(ranks.values())]
+    clocks = [place for place in clocks if place - 1 not in clocks]
+    bounds = pairwise([0, *clocks[1:], len(table.columns)])
+    return [
+        table.select([place for place in range(*bound) if place in clocks or place not in ranks])
+        for bound in bounds
+    ]
 
 
 def g_per_unit(path: Path, column: Column, stated: Hints, hint: str | None) -> float | None:
@@ -68,7 +104,7 @@ def g_per_unit(path: Path, column: Column, stated: Hints, hint: str | None) -> f
     own = ACCELERATION_UNITS.get(column.unit or stated.unit or "")
     scale, given = None, None
     if hint:
-        scale, unit = next(SCALED_UNIT.finditer(hint)).groups()
+        scale, unit = next(SCALED_UNIT.finditer(hint.replace(",", "."))).groups()
         given = ACCELERATION_UNITS.get(plain_unit(unit), 0) * float(scale or 1)
         if not given:
             raise InputError(
@@ -85,7 +121,10 @@ def g_per_unit(path: Path, column: Column, stated: Hints, hint: str | None) -> f
 
 
 def _is_spectrum(table: Table) -> bool:
-    return time_place(table) is None and any(column.is_spectral for column in table.columns)
+    return time_place(table) is None and any(
+        column.is_density or (column.is_frequency and (place == 0 or "freq" in column.name.lower()))
+        for place, column in enumerate(table.columns)
+    )
 
 
 def _distinct_names(path: Path, columns: list[Column]) -> list[str]:
