@@ -23,6 +23,7 @@ RESERVED_NAMES = r"(?i)axle_|axle$|(std(int|def|lib|io|bool)|strings?|features|a
 
 
 class BundleCard(Document):
+    format_version: int = 2
     name: str = Field(pattern=NAME_PATTERN)
     """The prefix of the C files and of their public names."""
     cpu: str
@@ -49,5 +50,5 @@ class Bundle:
     def frames(self) -> Array:
         """What to send a node: windows of sensor counts, or the input tensors' bytes in order."""
         if self.signal:
-            return load_frames(self.folder / CHECK_FRAMES, "int16", self.signal.window)
+            return load_frames(self.folder / CHECK_FRAMES, "int16", self.signal.frame_values)
         return load_frames(self.folder / CHECK_FRAMES, "int8", self.card.input_bytes)

@@ -1,6 +1,5 @@
 """A data set: a folder of recordings and a `manifest.csv` that a person can edit."""
 
-import csv
 import math
 import re
 from collections.abc import Sequence
@@ -11,19 +10,17 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from axle_core.errors import InputError
 from axle_core.numerals import Numerals
+from axle_core.placement import axis_of
 from axle_core.readers import READERS
 from axle_core.recording import Hints, Recording, read_recording
 from axle_core.stored import Record, check_version, first_problem
-from axle_core.table import UNREADABLE, find_separator, open_text, plain_name, split_rows
+from axle_core.table import UNREADABLE, find_separator, open_text, plain_name, split_rows, unguard, write_rows
 
 MANIFEST = "manifest.csv"
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 1 << 30
 TEXT_COLUMNS = {"file", "run", "channel", "axle", "side", "axis", "unit", "label", "source"}
-HORIZONTAL_AXES = {"lateral", "y", "longitudinal", "x"}
 
-# A spreadsheet would run such a cell as a formula, so it is stored behind an apostrophe.
-FORMULA = re.compile(r"'*(?![-+]?\d*\.?\d+$)[-+=@\t\r]")
 WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 
 
@@ -51,7 +48,7 @@ class Entry(Record):
 
     @property
     def is_vertical(self) -> bool:
-        return plain_name(self.axis or "") not in HORIZONTAL_AXES
+        return axis_of(self.axis or "") in (None, "vertical")
 
     def hints(self, given: Hints) -> Hints:
         """What the row says of its file, and `given` where it is empty."""
@@ -68,7 +65,7 @@ def find_manifest(folder: Path) -> Path | None:
     return min(folder.glob("".join(f"[{c}{c.upper()}]" for c in MANIFEST)), default=None)
 
 
-def read_manifest(folder: Path) -> list[Entry]:
+def read_manifest(folder: Path, must_exist: bool = True) -> list[Entry]:
     """The rows of a folder's manifest. Columns that axlenode does not know are the user's own."""
     if (path := find_manifest(folder)) is None:
         raise InputError(
@@ -90,16 +87,16 @@ def read_manifest(folder: Path) -> list[Entry]:
     numeric = [place for place, name in enumerate(names) if name and name not in TEXT_COLUMNS]
     numbers = (row[place] for row in rows.values() for place in numeric if place < len(row))
     numerals = Numerals.of(path, numbers, comma_is_decimal=separator != ",")
-    return [_entry(path, line, headers, names, row, numerals) for line, row in rows.items()]
+    entries = {line: _entry(path, line, headers, names, row, numerals) for line, row in rows.items()}
+    for line, entry in entries.items():
+        if must_exist and not (folder / entry.file).is_file():
+            raise InputError(f"{path}, line {line}: there is no file {entry.file}. Mend the name.")
+    return list(entries.values())
 
 
 def write_manifest(folder: Path, entries: Sequence[Entry]) -> None:
     rows = [e.model_dump(exclude_none=True, exclude={"notes"}) | e.notes for e in entries]
-    used = dict.fromkeys(name for row in rows for name in row)
-    names = list(dict.fromkeys([*(name for name in COLUMNS.values() if name in used), *used]))
-    with (folder / MANIFEST).open("w", newline="", encoding="utf-8") as file:
-        cells = ([str(row.get(name, "")) for name in names] for row in rows)
-        csv.writer(file).writerows(map(_guard, row) for row in (names, *cells))
+    write_rows(folder / MANIFEST, rows, first=list(COLUMNS.values()))
 
 
 def find_recordings(path: Path) -> tuple[Path, list[Entry]]:
@@ -139,14 +136,6 @@ def _column_name(header: str) -> str:
     return COLUMNS.get(plain_name(header).replace("_", ""), "")
 
 
-def _guard(cell: str) -> str:
-    return f"'{cell}" if FORMULA.match(cell) else cell
-
-
-def _unguard(cell: str) -> str:
-    return cell.removeprefix("'") if FORMULA.match(cell) else cell
-
-
 def _entry(
     path: Path, line: int, headers: list[str], names: list[str], row: list[str], numerals: Numerals
 ) -> Entry:
@@ -155,7 +144,7 @@ def _entry(
         raise InputError(f"{place} has more cells than the header. Quote cells that hold commas.")
     cells: dict[str, object] = {}
     notes = {}
-    for header, name, cell in zip(headers, names, map(_unguard, row), strict=False):
+    for header, name, cell in zip(headers, names, map(unguard, row), strict=False):
         if name and UNREADABLE in cell:
             raise InputError(f"{place}: {cell!r} is not UTF-8. Save the file as CSV UTF-8.")
         if name in TEXT_COLUMNS and cell:
@@ -168,14 +157,13 @@ def _entry(
             if name == "format_version":
                 check_version(path, number, FORMAT_VERSION)
         elif header and cell:
-            notes[_unguard(header)] = cell
+            notes[unguard(header)] = cell
     if "file" not in cells:
         raise InputError(f"{place} names no file. Fill that in, or remove the row.")
     try:
         entry = Entry.model_validate(cells | {"notes": notes})
     except ValidationError as error:
         raise InputError(f"{place}: {first_problem(error)}. Mend that cell.") from error
-    for file in (entry.file, entry.file.replace("\\", "/")):  # as typed on Windows
-        if (path.parent / file).is_file():
-            return entry.model_copy(update={"file": file})
-    raise InputError(f"{place}: there is no file {entry.file}. Mend the name.")
+    if "\\" in entry.file and not (path.parent / entry.file).exists():  # as typed on Windows
+        return entry.model_copy(update={"file": entry.file.replace("\\", "/")})
+    return entry

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from axle_core.arrays import Array, load_frames
 from axle_core.errors import InputError
@@ -12,42 +12,80 @@ from axle_core.front_end import Signal
 from axle_core.outputs import file_sha256
 from axle_core.stored import Document, Record
 
-SHIPPED_MODEL = Path(__file__).parent / "shipped" / "flat"
+TaskName = Literal["flat", "radius", "classes"]
+
+HEALTHY = "healthy"
+SHIPPED = {task: Path(__file__).parent / "shipped" / task for task in ("flat", "radius")}
 
 CARD = "card.json"
 NETWORK = "model.onnx"
+WEIGHTS = "weights.npz"
+TRAINED_ON = "trained_on.npy"
 CALIBRATION_FRAMES = "calibration.npy"
 CHECK_FRAMES = "frames.npy"
 
 
 class Scores(Record):
-    """Results of the float model on held-out runs. A run's score is the mean of its windows'."""
+    """Results on held-out runs. A run's score is the mean of its windows' logits."""
 
     window_accuracy: float
     run_accuracy: float
     run_recall: float
     run_false_alarms: float
+    size_error_mm: float | None = None
+
+
+class EpochResult(Record):
+    stage: str
+    loss: float
+    training_accuracy: float | None
+    held_out_accuracy: float | None
+    """On a sample of windows. It is only recorded: nothing is chosen by it."""
 
 
 class Training(Record):
     architecture: str
+    size: str = "node"
     parameters: int
     epochs: int
     seed: int
+    started_from: str | None = None
+    """The hash of the network whose weights it began with."""
     sources: list[str]
     training_runs: int
     held_out_runs: int
     held_out: Scores
+    curve: list[EpochResult] = Field(default_factory=list)
+
+
+class Sizing(Record):
+    """Of a network with a second output, the fault's size."""
+
+    unit_mm: PositiveFloat
+    interval: tuple[float, float]
+    """Times the estimate, it held nine true sizes in ten on the held-out runs."""
+
+
+class Known(Record):
+    """The range of the training data. Outside it, the model has no answer."""
+
+    loudest_g: PositiveFloat = 100.0
+    speeds_kmh: tuple[float, float] = (20, 300)
 
 
 class ModelCard(Document):
     """Everything that a later stage must know about a model."""
 
-    task: Literal["flat"] = "flat"
+    format_version: int = 2
+    task: TaskName = "flat"
     classes: list[str] = Field(min_length=2)
     output: Literal["logits"] = "logits"
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """The probability of the fault at which the scores were taken."""
+    sharpness: PositiveFloat = 1.0
+    """Times the mean logits of a run, it gives calibrated probabilities."""
+    sizing: Sizing | None = None
+    known: Known = Known()
     signal: Signal
     onnx_sha256: str
     training: Training
@@ -68,5 +106,9 @@ class Model:
             )
         return cls(folder, card)
 
+    @property
+    def network_path(self) -> Path:
+        return self.folder / NETWORK
+
     def frames(self, name: str) -> Array:
-        return load_frames(self.folder / name, "int16", self.card.signal.window)
+        return load_frames(self.folder / name, "int16", self.card.signal.frame_values)

@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +16,8 @@ SEPARATORS = "\t;|"  # a comma or a space counts only without these, since it ma
 SPACES = " "
 UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
+# A spreadsheet would run such a cell as a formula, so it is stored behind an apostrophe.
+FORMULA = re.compile(r"'*(?![-+]?\d*\.?\d+(e[-+]\d+)?$)[-+=@\t\r]")
 SPACED_VALUE = r"[^\s,]+(,\d\S*)?"
 SPACED_ROW = re.compile(rf"\s*{SPACED_VALUE}(\s+{SPACED_VALUE})+\s*")
 SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?:\s*[\[(][^\[\]()]*[\])](?!\S))?)')
@@ -52,6 +54,22 @@ def split_rows(path: Path, lines: Iterable[str], separator: str) -> Rows:
         except csv.Error as error:
             raise InputError(f"{path}, line {reader.line_num}: {error}. Mend that line.") from error
     return {number: row for number, row in rows.items() if any(row)}
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
+    """A CSV file with a column for every key in use. None is an empty cell."""
+    used = dict.fromkeys(name for row in rows for name in row)
+    names = list(dict.fromkeys([*(name for name in first if name in used), *used]))
+    cells = (["" if row.get(name) is None else str(row[name]) for name in names] for row in rows)
+    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        csv.writer(file).writerows(
+            [f"'{cell}" if FORMULA.match(cell) else cell for cell in row] for row in (names, *cells)
+        )
+
+
+def unguard(cell: str) -> str:
+    """A cell as it was before `write_rows`."""
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
 
 
 def plain_name(header: str) -> str:

@@ -19,7 +19,7 @@ def float_error(
     for tensor, steps, exact in zip(graph.outputs, int8_outputs, float_outputs, strict=True):
         found = tensor.int8.dequantize(steps).reshape(len(steps), -1)
         exact = exact.reshape(found.shape)
-        if logits:
+        if logits and tensor is graph.outputs[0]:
             errors.append(np.abs(_probabilities(found) - _probabilities(exact)))
         else:
             errors.append(np.abs(found - exact) / _usual_range(tensor, exact))

@@ -12,7 +12,7 @@ from axle_core.budget import Budget, FloatError
 from axle_core.bundle import BundleCard
 from axle_core.errors import CheckError, InputError
 from axle_core.front_end import STEPS_PER_UNIT
-from axle_core.model import SHIPPED_MODEL, Model, ModelCard
+from axle_core.model import SHIPPED, Model, ModelCard
 from axle_core.outputs import output_folder
 from axle_export.accuracy import float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
@@ -27,6 +27,7 @@ from axle_export.tflite.writer import write_tflite
 
 MIN_CALIBRATION_FRAMES = 8
 TENSOR_FRAMES = 16
+FRONT_END_INPUT = Quantization(1 / STEPS_PER_UNIT, 0)
 FLOAT_TOLERANCE = 1e-3  # of an output's largest value, between two float implementations
 
 
@@ -81,7 +82,7 @@ def export(
             f"{out} holds the model to export, and would be replaced. Choose another --out."
         )
     with output_folder(out, "bundle") as folder:
-        converted = _convert(source or SHIPPED_MODEL, calibration)
+        converted = _convert(source or SHIPPED["flat"], calibration)
         # The C comes from the file itself, so that the two cannot differ.
         graph = parse_tflite(converted.tflite, str(source or "The shipped model"))
         program = compile_graph(graph, cpu, name, converted.tflite)
@@ -115,6 +116,13 @@ def export(
     )
 
 
+def trained_tflite(trained: Model) -> bytes:
+    """The `.tflite` that `export` writes for this model, without its checks."""
+    calibration = trained.card.signal.float_input(trained.frames(model.CALIBRATION_FRAMES))
+    exact = read_onnx(FloatModel(trained.network_path))
+    return write_tflite(quantize(exact, [channels_last(calibration)], FRONT_END_INPUT))
+
+
 def _convert(source: Path, calibration: Path | None) -> _Converted:
     suffix = "" if source.is_dir() else source.suffix.lower()
     if suffix == ".onnx":
@@ -132,7 +140,7 @@ def _convert(source: Path, calibration: Path | None) -> _Converted:
 
 def _from_trained(trained: Model) -> _Converted:
     signal, frames = trained.card.signal, trained.frames(model.CHECK_FRAMES)
-    network = FloatModel(trained.folder / model.NETWORK)
+    network = FloatModel(trained.network_path)
     calibration = signal.float_input(trained.frames(model.CALIBRATION_FRAMES))
     _check_calibration(network, calibration, trained.folder / model.CALIBRATION_FRAMES)
     graph, error, by_layer = _quantize_and_check(
@@ -164,7 +172,7 @@ def _quantize_and_check(
     network: FloatModel, calibration: Array, check: Array, from_front_end: bool
 ) -> tuple[Graph, FloatError, dict[str, float]]:
     exact, inputs, expected = read_onnx(network), [channels_last(check)], network.run(check)
-    fixed_input = Quantization(1 / STEPS_PER_UNIT, 0) if from_front_end else None
+    fixed_input = FRONT_END_INPUT if from_front_end else None
     graph = quantize(exact, [channels_last(calibration)], fixed_input)
     for ours, theirs in zip(exact.run(inputs), expected, strict=True):
         if not np.allclose(ours, theirs, rtol=0, atol=FLOAT_TOLERANCE * np.abs(theirs).max()):

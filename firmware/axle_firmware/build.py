@@ -8,7 +8,6 @@ from pathlib import Path
 
 import jinja2
 
-from axle_core import front_end
 from axle_core.bundle import C_FOLDER, Bundle
 from axle_core.errors import InputError
 from axle_core.outputs import FIRMWARE_IMAGE, output_folder
@@ -37,14 +36,13 @@ def build(bundle: Path, board: str, out: Path | None = None) -> Image:
     out = out or bundle / "firmware" / board
     with output_folder(out, FIRMWARE_IMAGE) as folder, tempfile.TemporaryDirectory() as work:
         write_headers(source, target, Path(work))
-        node = [p for p in sorted(HERE.glob("node/*.c")) if source.signal or p.stem != "front_end"]
         script = ["-T", target.linker_script] if target.linker_script else []
         includes = [f"-iquote{path}" for path in (work, HERE / "node", bundle.resolve())]
         _compile(
             target,
             *WARNINGS,
             *includes,
-            *node,
+            *node_sources(source),
             *sorted(target.folder.glob("*.c")),
             _compile_model(source, target, Path(work), TRACE),
             *script,
@@ -78,12 +76,28 @@ def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
     for header in ("protocol.h", "settings.h"):
         text = templates.get_template(f"{header}.j2").render(
             protocol=protocol,
-            front_end=front_end,
+            constants=_front_end_constants() if bundle.signal else {},
             name=bundle.card.name,
             signal=bundle.signal,
             board=board.name,
         )
         (folder / header).write_text(text, encoding="utf-8")
+
+
+def node_sources(bundle: Bundle) -> list[Path]:
+    return sorted(HERE.glob("node/**/*.c" if bundle.signal else "node/*.c"))
+
+
+def _front_end_constants() -> dict[str, object]:
+    """The reference's own, so that the two cannot differ."""
+    from axle_core import front_end
+    from axle_core.front_end import planes, rhythm, scaling, wavelet
+
+    modules = (front_end, wavelet, scaling, rhythm)
+    found = {name: v for module in modules for name, v in vars(module).items() if type(v) is int}
+    facts = {name: "{}, {}".format(*getattr(planes, name)) for name in planes.FACTS}
+    filters = str(rhythm.PHASE_FILTERS.tolist()).replace("[", "{").replace("]", "}")
+    return {**found, **facts, "PHASE_FILTERS": filters}
 
 
 def _compile_model(bundle: Bundle, board: Board, folder: Path, *flags: str) -> Path:

@@ -46,7 +46,7 @@ class Reference:
     def expect(self, frames: Array) -> Iterator[Expected]:
         for part in parts(frames, rows=FRAMES_PER_BATCH):
             batch = frames[part]
-            inputs = self.signal.front_end(batch).reshape(len(batch), -1) if self.signal else batch
+            inputs = self.signal.int8_input(batch).reshape(len(batch), -1) if self.signal else batch
             for values in self.graph.trace(_split(inputs, self.graph.inputs)):
                 for index in range(len(values[self.graph.inputs[0]])):
                     yield self._expected(

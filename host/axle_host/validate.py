@@ -15,6 +15,9 @@ from axle_core.dataset import find_recordings
 from axle_core.errors import CheckError, InputError
 from axle_core.progress import progress
 from axle_core.recording import Hints
+from axle_core.spool import Spool
+from axle_core.stretches import COUNTS_IN_MEMORY
+from axle_core.subjects import group_entries, read_subjects
 from axle_firmware import emulator
 from axle_firmware.protocol import LAYER, Identity, Result
 from axle_host.link import Link, connect
@@ -59,7 +62,7 @@ def validate(
     result = Validation(
         frames=sum(len(frames) for _, frames in sets),
         budget=source.card.budget,
-        window_s=source.signal.window / source.signal.rate_hz if source.signal else None,
+        window_s=source.signal.window_s if source.signal else None,
     )
     with ExitStack() as stack:
         if emulate:
@@ -81,19 +84,23 @@ def _read_frames(bundle: Bundle, data: Sequence[Path], hints: Hints) -> list[tup
         return [("the bundle's frames", bundle.frames())]
     if (signal := bundle.signal) is None:
         raise InputError(f"{bundle.folder} has no front end for recordings. Leave out --data.")
-    entries = [(folder, entry) for folder, found in map(find_recordings, data) for entry in found]
-    sets = []
-    for folder, entry in progress(entries, "Reading", len(entries)):
-        recording = entry.read(folder, hints)
-        for channel in recording.channels:
-            stretches = recording.counts(channel, signal)
-            for number, counts in enumerate(stretches, 1):
-                stretch = f", sound stretch {number}" if len(stretches) > 1 else ""
-                sets.append(
-                    (f"{recording.path}, channel {channel}{stretch}", signal.frames(counts))
-                )
+    groups = [
+        (folder, group)
+        for folder, entries in map(find_recordings, data)
+        for group in group_entries(entries, signal)
+    ]
+    names, ends, spool = [], [], Spool(COUNTS_IN_MEMORY)
+    for folder, group in progress(groups, "Reading", len(groups)):
+        for subject in read_subjects(folder, group, signal, hints):
+            subject.warn_of_what_is_left_out(signal)
+            for frames in (batch for s in subject.stretches for batch in s.frames(signal)):
+                spool.append(frames.ravel())
+            names.append(f"{subject.path}, channel {subject.name}")
+            ends.append(spool.length // signal.frame_values)
+    every = np.split(spool.finish().reshape(-1, signal.frame_values), ends)
+    sets = [(name, frames) for name, frames in zip(names, every, strict=False) if len(frames)]
     if not sets:
-        raise InputError("The data has no whole window without a defect. Give other --data.")
+        raise InputError(f"The data has no window of {signal.window_s:.3g} s without a defect. Give other --data.")
     return sets
 
 

@@ -1,99 +1,141 @@
-"""The two stages of training: a contrastive encoder, then the classifier on top of it."""
+"""Training in stages: a contrastive encoder, the classifier, and the fault's size."""
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from axle_core.arrays import Array
 from axle_core.front_end import Signal
-from axle_core.progress import log, progress
+from axle_core.model import EpochResult
+from axle_core.progress import progress
+from axle_export.scoring import Network
 from axle_train.contrastive import supervised_contrastive_loss
 from axle_train.network import ResNet
-from axle_train.wheels import Wheel
+from axle_train.recipes import Stage
+from axle_train.windows import Batch, Source, with_noise, with_other_sensors
 
-BATCH = 64
-LEARNING_RATE = 4e-3
-WEIGHT_DECAY = 0.02
-CONTRASTIVE_SHARE = 1 / 3  # of the epochs
 PROJECTION_WIDTH = 32
-VIEW_NOISE = 0.1  # at most, of the window's RMS
-GAIN_OCTAVES = 0.5
+LABEL_SMOOTHING = 0.002  # bounds the logits, so that int8 has fine steps near the threshold
+SCORING_BATCH = 128
 
-Loss = Callable[[Array, Tensor], Tensor]
-
-
-class Windows:
-    """Draws windows from anywhere in the wheels, with the classes equally likely."""
-
-    def __init__(self, wheels: list[Wheel], signal: Signal, rng: Generator) -> None:
-        self.wheels, self.signal, self.rng = wheels, signal, rng
-        self.stretches = [counts for wheel in wheels for counts in wheel.stretches]
-        self.labels = np.array([wheel.label for wheel in wheels for _ in wheel.stretches])
-        lengths = np.array([len(counts) for counts in self.stretches])
-        shares = lengths / np.bincount(self.labels, lengths)[self.labels]
-        self.cumulative_shares = np.cumsum(shares) / shares.sum()
-        self.batches_per_epoch = math.ceil(lengths.sum() / signal.window / BATCH)
-
-    def draw(self, count: int) -> tuple[Array, Array]:
-        """Frames in sensor counts, and their labels."""
-        chosen = np.searchsorted(self.cumulative_shares[:-1], self.rng.random(count))
-        frames = []
-        for index in chosen:
-            counts = self.stretches[index]
-            start = self.rng.integers(len(counts) - self.signal.window + 1)
-            frames.append(counts[start : start + self.signal.window])
-        return np.stack(frames), self.labels[chosen]
-
-    def view(self, frames: Array) -> Tensor:
-        """The network's input from a slightly different sensor: gain, polarity and weak noise."""
-        each = (len(frames), 1)
-        octaves = self.rng.uniform(-GAIN_OCTAVES, GAIN_OCTAVES, each)
-        gain = self.rng.choice([-1, 1], each) * 2**octaves
-        spread = frames.std(axis=1, keepdims=True) * self.rng.uniform(0, VIEW_NOISE, each)
-        noisy = gain * (frames + spread * self.rng.standard_normal(frames.shape))
-        counts = self.signal.to_counts(noisy / self.signal.counts_per_g)
-        return torch.from_numpy(self.signal.float_input(counts))
+State = dict[str, Any]
+"""All that is needed to go on from the end of an epoch."""
 
 
-def fit(network: ResNet, windows: Windows, epochs: int, contrastive: bool) -> None:
-    """Train `network` in place, and leave it in evaluation mode."""
-    projection = nn.Linear(network.width, PROJECTION_WIDTH)
+@dataclass(frozen=True)
+class Epoch:
+    stage: Stage
+    title: str
+    loss: float
+    state: State
 
-    def contrast(frames: Array, labels: Tensor) -> Tensor:
-        pairs = windows.view(np.concatenate([frames, frames]))
-        return supervised_contrastive_loss(projection(network.encode(pairs)), labels.repeat(2))
-
-    def classify(frames: Array, labels: Tensor) -> Tensor:
-        return functional.cross_entropy(network(windows.view(frames)), labels)
-
-    network.train()
-    encoder_epochs = math.ceil(epochs * CONTRASTIVE_SHARE) if contrastive else 0
-    if encoder_epochs:
-        encoder = nn.ModuleList([network, projection])
-        _descend("Contrastive", encoder.parameters(), contrast, windows, encoder_epochs)
-    _descend("Classifier", network.parameters(), classify, windows, epochs - encoder_epochs)
-    network.eval()
+    def result(self, network: ResNet, signal: Signal, *sides: Batch) -> EpochResult:
+        """`sides` are training windows and held-out ones."""
+        trained, held_out = (
+            None if self.stage.contrastive else round(accuracy(network, signal, side), 4) for side in sides
+        )
+        return EpochResult(stage=self.stage.title, loss=round(self.loss, 4), training_accuracy=trained, held_out_accuracy=held_out)
 
 
-def _descend(
-    stage: str, parameters: Iterator[nn.Parameter], loss: Loss, windows: Windows, epochs: int
-) -> None:
-    batches = windows.batches_per_epoch
-    optimiser = torch.optim.AdamW(parameters, weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, epochs * batches)
-    for epoch in range(1, epochs + 1):
-        title, total = f"{stage} epoch {epoch} of {epochs}", 0.0
-        for _ in progress(range(batches), title, batches):
-            frames, labels = windows.draw(BATCH)
-            value = loss(frames, torch.from_numpy(labels))
-            optimiser.zero_grad()
-            value.backward()
-            optimiser.step()
-            schedule.step()
-            total += value.item()
-        log.info("%s: loss %.3f", title, total / batches)
+def fit(
+    network: ResNet,
+    windows: Source,
+    stages: list[Stage],
+    size_unit_mm: float,
+    seed: int,
+    resume: State | None = None,
+) -> Iterator[Epoch]:
+    """Train `network` in place, on a GPU if there is one. It ends on the CPU, set to evaluate."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    learners = nn.ModuleList([network, nn.Linear(network.width, PROJECTION_WIDTH)]).to(device)
+    done = tuple(resume["done"]) if resume else (0, 0)
+    if resume:
+        learners.load_state_dict(resume["weights"])
+    for index, stage in enumerate(stages):
+        optimiser = stage.optimiser(learners.parameters())
+        if resume and index == done[0]:
+            optimiser.load_state_dict(resume["optimiser"])
+        steps = math.ceil(windows.per_epoch / stage.batch)
+        for number in range(1, stage.epochs + 1):
+            if (index, number) <= done:
+                continue
+            rng = np.random.default_rng([seed, index, number])  # so that resuming changes nothing
+            torch.manual_seed(rng.integers(2**62))
+            learners.train()
+            total = torch.zeros((), device=device)
+            batches = _ahead(lambda: _batch(windows, stage, rng, size_unit_mm), steps)  # noqa: B023
+            title = f"{stage.title} epoch {number} of {stage.epochs}"
+            for step, batch in enumerate(progress(batches, title, steps)):
+                share = (number - 1 + (step + 0.5) / steps) / stage.epochs
+                optimiser.param_groups[0]["lr"] = stage.learning_rate(share)
+                network.imitate_int8(share >= stage.int8_from)
+                loss = _loss(stage, network, learners[1], *(part.to(device) for part in batch))
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                total += loss.detach()
+            learners.eval()
+            state = {"weights": learners.state_dict(), "optimiser": optimiser.state_dict()}
+            yield Epoch(stage, title, total.item() / steps, state | {"done": (index, number)})
+    network.cpu().eval()
+
+
+def torch_network(network: ResNet, signal: Signal, pooled: bool = False) -> Network:
+    """With `pooled`, its one output is the pooling layer's."""
+    forward = (lambda planes: (network.encode(planes),)) if pooled else network
+
+    @torch.no_grad()
+    def run(frames: Array) -> list[Array]:
+        planes = torch.from_numpy(signal.float_input(frames)).to(network.classifier.weight.device)
+        outputs = zip(*map(forward, planes.split(SCORING_BATCH)), strict=True)
+        return [torch.cat(output).cpu().numpy() for output in outputs]
+
+    return run
+
+
+def accuracy(network: ResNet, signal: Signal, batch: Batch) -> float:
+    logits = torch_network(network, signal)(batch.frames)[0]
+    return float(np.mean(logits.argmax(axis=1) == batch.labels))
+
+
+def _ahead(make: Callable[[], list[Tensor]], count: int) -> Iterator[list[Tensor]]:
+    """Makes each batch while the one before is learnt."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(make)
+        for left in reversed(range(count)):
+            batch = coming.result()
+            coming = pool.submit(make) if left else coming
+            yield batch
+
+
+def _batch(windows: Source, stage: Stage, rng: np.random.Generator, size_unit_mm: float) -> list[Tensor]:
+    frames, labels, sizes_mm = windows.draw(rng, stage.batch)
+    if stage.contrastive:
+        frames, labels = np.concatenate([frames, frames]), np.tile(labels, 2)
+    if stage.varied:
+        frames = with_other_sensors(rng, windows.signal, frames)
+    if stage.varied or stage.contrastive:
+        frames = with_noise(rng, windows.signal, frames)
+    planes = windows.signal.float_input(frames)
+    return [torch.from_numpy(array) for array in (planes, labels, sizes_mm / size_unit_mm)]
+
+
+def _loss(
+    stage: Stage, network: ResNet, projection: nn.Module, planes: Tensor, labels: Tensor, sizes: Tensor
+) -> Tensor:
+    if stage.contrastive:
+        return supervised_contrastive_loss(projection(network.encode(planes)), labels)
+    logits, *sized = network(planes)
+    loss = functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
+    if sized and stage.size_loss:  # a size is that of the fault, supposing it is there
+        known = (labels > 0) & sizes.isfinite()
+        errors = (sized[0][:, 0] - sizes.nan_to_num()) * known
+        loss = loss + stage.size_loss(errors)
+    return loss

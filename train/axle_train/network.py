@@ -1,35 +1,52 @@
-"""A 1-D residual network whose blocks learn a soft threshold for each channel."""
+"""A 1-D residual network whose blocks learn a soft threshold for each channel.
+
+Features are [batch, channels, 1, length], because torch's fast CPU kernels are its 2-D ones.
+"""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from axle_core.front_end import PLANES
-
-STEM_WIDTH, STEM_KERNEL, STEM_STRIDE = 16, 16, 4
-BLOCKS = ((16, 1), (24, 2), (32, 2), (48, 2))  # width, stride
 SQUEEZE_RATIO = 4
 NOISE_STEPS = 2  # int8 rounds within one step; two leave a margin
+
+
+class Shape(NamedTuple):
+    stem_width: int
+    stem_kernel: int
+    stem_stride: int
+    blocks: tuple[tuple[int, int], ...]
+    """Width and stride."""
+
+    def narrowed(self, by: int) -> "Shape":
+        blocks = tuple((width // by, stride) for width, stride in self.blocks)
+        return self._replace(stem_width=self.stem_width // by, blocks=blocks)
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
     padding = max(0, kernel - stride + 1) // 2
     return nn.Sequential(
-        nn.Conv1d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm1d(outputs)
+        nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, padding), bias=False),
+        nn.BatchNorm2d(outputs),
     )
 
 
 class RoundingNoise(nn.Module):
-    """While training, adds noise like that of int8, which halves the error of the export.
+    """While training and `active`, adds noise like that of int8, which halves the export's error.
 
     The step is differentiable, so the network learns to keep its ranges tight and its channels
     alike, and not to hang a decision on less than a step.
     """
 
+    active = False
+
     def forward(self, values: Tensor, scaled_like: Tensor | None = None) -> Tensor:
-        if not self.training:
+        if not (self.training and self.active):
             return values
         step = (values if scaled_like is None else scaled_like).abs().amax() / 127
-        return values + NOISE_STEPS * step * (torch.rand_like(values) - 0.5)
+        # One draw serves the whole batch: random numbers cost as much as the convolutions.
+        return values + NOISE_STEPS * step * (torch.rand_like(values[:1]) - 0.5)
 
 
 class SoftThreshold(nn.Module):
@@ -46,12 +63,12 @@ class SoftThreshold(nn.Module):
         self.rounded = RoundingNoise()
 
     def forward(self, features: Tensor) -> Tensor:
-        magnitude = features.abs().mean(dim=2)
-        threshold: Tensor = (magnitude * self.share(magnitude)).unsqueeze(2)
+        magnitudes = features.abs()
+        mean = magnitudes.mean(dim=(2, 3))
+        threshold: Tensor = (mean * self.share(mean))[:, :, None, None]
         if self.training:
-            cut: Tensor = self.rounded(threshold, features)
-            noisy: Tensor = self.rounded(features)
-            return noisy.sign() * (noisy.abs() - cut).relu()
+            shrunk: Tensor = self.rounded(magnitudes) - self.rounded(threshold, magnitudes)
+            return features.detach().sign() * shrunk.relu()
         # The same function, slower to differentiate, but exact in int8: all on one scale.
         return features - torch.maximum(torch.minimum(features, threshold), -threshold)
 
@@ -73,22 +90,29 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
-    """From the front end's planes [batch, planes, window] to logits [batch, classes]."""
+    """From the front end's planes [batch, planes, window] to logits, and the fault's size."""
 
-    def __init__(self, classes: int, thresholds: bool) -> None:
+    def __init__(self, shape: Shape, planes: int, classes: int, thresholds: bool, sized: bool) -> None:
         super().__init__()
-        self.stem = _convolution(len(PLANES), STEM_WIDTH, STEM_KERNEL, STEM_STRIDE)
+        self.stem = _convolution(planes, shape.stem_width, shape.stem_kernel, shape.stem_stride)
         self.blocks = nn.Sequential()
-        self.width = STEM_WIDTH
-        for width, stride in BLOCKS:
+        self.width = shape.stem_width
+        for width, stride in shape.blocks:
             self.blocks.append(Block(self.width, width, stride, thresholds))
             self.width = width
         self.classifier = nn.Linear(self.width, classes)
+        self.sizer = nn.Linear(self.width, 1) if sized else None
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, planes: Tensor) -> Tensor:
-        features: Tensor = self.blocks(self.stem(planes).relu())
-        return features.mean(dim=2)
+        features: Tensor = self.blocks(self.stem(planes.unsqueeze(2)).relu())
+        return features.mean(dim=(2, 3))
 
-    def forward(self, planes: Tensor) -> Tensor:
-        logits: Tensor = self.classifier(self.encode(planes))
-        return logits
+    def forward(self, planes: Tensor) -> tuple[Tensor, ...]:
+        pooled = self.encode(planes)
+        return tuple(head(pooled) for head in (self.classifier, self.sizer) if head is not None)
+
+    def imitate_int8(self, active: bool) -> None:
+        for module in self.modules():
+            if isinstance(module, RoundingNoise):
+                module.active = active

@@ -18,9 +18,10 @@ from axle_core.dataset import (
 )
 from axle_core.errors import InputError
 from axle_core.hints import Hints
-from axle_core.importing.labels import axis_of, faulty_place, label_cells
+from axle_core.importing.labels import faulty_place, label_cells
 from axle_core.importing.pattern import Match, Pattern
 from axle_core.outputs import file_sha256, output_folder
+from axle_core.placement import axis_of
 from axle_core.progress import progress
 from axle_core.recording import read_recording
 from axle_core.stored import first_problem

@@ -6,15 +6,9 @@ from typing import Any, NamedTuple
 
 from axle_core.errors import InputError
 from axle_core.importing.pattern import Match
+from axle_core.placement import side_of
 from axle_core.table import plain_name
 
-SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
-AXES = {
-    **dict.fromkeys(["z", "vertical", "vert"], "vertical"),
-    **dict.fromkeys(["y", "lateral", "lat"], "lateral"),
-    **dict.fromkeys(["x", "longitudinal", "long"], "longitudinal"),
-}
-AXIS_WORD = re.compile(r"(?:a|acc|accel|acceleration)?([xyz])(?:acc|accel|axis)?|(\w+)")
 HEALTHY_WORDS = {"healthy", "normal", "ok", "good", "0"}
 FLAT_SIZES = ("flat_depth_mm", "flat_length_mm")
 
@@ -22,14 +16,6 @@ FLAT_SIZES = ("flat_depth_mm", "flat_length_mm")
 class Place(NamedTuple):
     axle: str | None
     side: str | None
-
-
-def axis_of(name: str) -> str | None:
-    """`az`, `acc_y` and `Left lateral` say their axis."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    words = (AXIS_WORD.fullmatch(word) for word in re.findall(r"[^\W\d_]+", spaced.casefold()))
-    axes = {AXES.get(word[1] or word[2]) for word in words if word} - {None}
-    return axes.pop() if len(axes) == 1 else None
 
 
 def label_cells(
@@ -86,9 +72,7 @@ def _radius_difference(file: Path, match: Match, nominal: float | None) -> float
 def _place(match: Match, channel: str) -> Place:
     if "wheel" in match.fields:
         return _wheel(match.fields["wheel"])
-    words = [match.fields.get("side", "").casefold(), *plain_name(channel).split("_")]
-    side = next((SIDES[word] for word in words if word in SIDES), None)
-    return Place(_axle(match.fields.get("axle")), side)
+    return Place(_axle(match.fields.get("axle")), side_of(match.fields.get("side", channel)))
 
 
 def _axle(text: str | None) -> str | None:
@@ -99,5 +83,5 @@ def _wheel(text: str) -> Place:
     """`2L` is the left wheel of axle 2, and so is plain `3`: wheels are numbered axle by axle."""
     number, letters = int(re.sub(r"\D", "", text)), re.sub(r"[\W\d_]", "", text).casefold()
     if letters:
-        return Place(str(number), SIDES[letters])
+        return Place(str(number), side_of(letters))
     return Place(str((number + 1) // 2), "left" if number % 2 else "right")

@@ -8,21 +8,17 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_core.errors import InputError
-from axle_core.front_end import Signal
 from axle_core.hints import Hints
-from axle_core.progress import log
 from axle_core.readers import open_tables
 from axle_core.recording.defects import sound_stretches
 from axle_core.recording.loading import RATE_TOLERANCE, NoWaveformError, Timeline, load_table
-from axle_core.recording.resampling import resample
 from axle_core.recording.selection import Choice, choose_channels
 from axle_core.recording.survey import Survey, survey_channel
-from axle_core.spool import Spool, parts
+from axle_core.spool import parts
 
 __all__ = ["Hints", "Recording", "read_recording"]
 
 MIN_MODEL_RATE_HZ = 200
-COUNTS_IN_MEMORY = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -42,36 +38,7 @@ class Recording:
     def stretches(self, channel: str, seconds: float = 0) -> list[slice]:
         """The parts of a channel that have no defect and last at least this long."""
         shortest = max(1, math.ceil(round(seconds * self.rate_hz, 6)))
-        return sound_stretches(self.surveys[channel].defects, len(self.channels[channel]), shortest)
-
-    def counts(self, channel: str, signal: Signal) -> list[Array]:
-        """Each sound stretch of a window or more, as the model's sensor would have delivered it.
-
-        Gravity and offsets are removed. What is left out is logged.
-        """
-        if self.rate_hz < MIN_MODEL_RATE_HZ:
-            raise InputError(
-                f"{self.path} is sampled at {self.rate_hz:g} Hz, too slowly to show an impact. "
-                f"Give at least {MIN_MODEL_RATE_HZ} Hz, and best {signal.rate_hz}."
-            )
-        values, window_s = self.channels[channel], signal.window / signal.rate_hz
-        if len(values) < round(window_s * self.rate_hz, 6):
-            raise InputError(
-                f"{self.path} lasts {len(values) / self.rate_hz:.3g} s, less than one window. "
-                f"Give at least {window_s:.3g} s."
-            )
-        stretches, spool = self.stretches(channel, window_s), Spool(COUNTS_IN_MEMORY)
-        if defects := self.describe_defects(channel):
-            used = sum(stretch.stop - stretch.start for stretch in stretches) / len(values)
-            log.warning(
-                "%s, %s: %.0f%% is used; %s.", self.path, channel, 100 * used, "; ".join(defects)
-            )
-        ends = []
-        for stretch in stretches:
-            for block in resample(values[stretch], self.rate_hz, signal.rate_hz):
-                spool.append(signal.to_counts(block))
-            ends.append(spool.length)
-        return np.split(spool.finish(), ends)[:-1]
+        return sound_stretches(self.surveys[channel].defects.values(), len(self.channels[channel]), shortest)
 
     def describe_defects(self, channel: str) -> list[str]:
         lines = []

@@ -1,5 +1,6 @@
 """What can be wrong with a part of a recording, and the sound stretches that are left."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 import numpy as np
@@ -53,7 +54,7 @@ def join(spans: Array, within: int = JOIN_SAMPLES) -> Array:
     return np.stack([starts[np.r_[True, apart]], reach[np.r_[apart, True]]], axis=1)
 
 
-def sound_stretches(defects: Defects, length: int, shortest: int) -> list[slice]:
+def sound_stretches(defects: Iterable[Array], length: int, shortest: int) -> list[slice]:
     ends = np.array([[0, 0], [length, length]])
-    between = join(np.concatenate([ends, *defects.values()]), within=0).ravel()[1:-1].reshape(-1, 2)
+    between = join(np.concatenate([ends, *defects]), within=0).ravel()[1:-1].reshape(-1, 2)
     return [slice(*span) for span in between[np.diff(between)[:, 0] >= shortest].tolist()]

@@ -7,7 +7,7 @@
 #include "settings.h"
 
 #if AXLE_HAS_FRONT_END
-#include "front_end.h"
+#include "front_end/front_end.h"
 #endif
 
 static const size_t input_sizes[] = AXLE_INPUT_SIZES, output_sizes[] = AXLE_OUTPUT_SIZES;

@@ -1,28 +1,20 @@
-#include "front_end.h"
+#include "wavelet.h"
 
 #include <stdlib.h>
+
+#include "scaling.h"
 
 enum { LEAD = FRONT_TAPS / 2 - 1, HALF_TAP = 1 << (FRONT_TAP_BITS - 1) };
 
 static const int32_t low_pass[FRONT_TAPS] = FRONT_LOW_PASS;
 static const int32_t high_pass[FRONT_TAPS] = FRONT_HIGH_PASS;
 
-static int32_t clamp(int32_t value, int32_t limit)
-{
-    return value > limit ? limit : value < -limit ? -limit : value;
-}
-
-static void remove_mean(int32_t *signal, const int16_t *counts)
-{
-    int32_t sum = 0;
-    for (int i = 0; i < FRONT_WINDOW; i++) sum += counts[i];
-    const int32_t mean = (int32_t)((int64_t)sum * (1 << FRONT_FRACTION_BITS) >> FRONT_WINDOW_BITS);
-    for (int i = 0; i < FRONT_WINDOW; i++)
-        signal[i] = counts[i] * (1 << FRONT_FRACTION_BITS) - mean;
-}
+struct bands {
+    int32_t *signal, *wrapped;
+};
 
 /* Splits the first `length` values, taken as periodic, into an approximation and then details. */
-static void analyse(struct front_end *work, int length)
+static void analyse(const struct bands *work, int length)
 {
     for (int i = 0; i < length + 2 * LEAD; i++)
         work->wrapped[i] = work->signal[(i - LEAD) & (length - 1)];
@@ -39,7 +31,7 @@ static void analyse(struct front_end *work, int length)
 }
 
 /* The inverse of analyse(), with the details shrunk by `threshold`. */
-static void synthesise(struct front_end *work, int length, int32_t threshold)
+static void synthesise(const struct bands *work, int length, int32_t threshold)
 {
     const int half = length / 2;
     for (int i = 0; i < half + LEAD; i++) {
@@ -76,41 +68,11 @@ static int32_t median_magnitude(const int32_t *values, int count)
     return median;
 }
 
-static int32_t root_mean_square(const int32_t *signal)
+void wavelet_denoise(int32_t *signal, int32_t *scratch)
 {
-    int64_t squares = 0;
-    for (int i = 0; i < FRONT_WINDOW; i++) squares += (int64_t)signal[i] * signal[i];
-    int32_t root = 0;
-    for (int32_t bit = 1 << 30; bit; bit /= 2)
-        if ((int64_t)(root + bit) * (root + bit) <= squares >> FRONT_WINDOW_BITS) root += bit;
-    return root;
-}
-
-/* log2, linear within each octave. */
-static int32_t level_of(int32_t rms)
-{
-    int octave = 0;
-    while (rms >> (octave + 1)) octave++;
-    const int32_t within = rms * FRONT_LEVEL_STEPS_PER_OCTAVE >> octave;
-    return (octave - 1) * FRONT_LEVEL_STEPS_PER_OCTAVE + within - FRONT_LEVEL_OFFSET;
-}
-
-void axle_front_end_run(struct front_end *work, const int16_t *counts, int8_t *input)
-{
-    remove_mean(work->signal, counts);
-    for (int level = 0; level < FRONT_LEVELS; level++) analyse(work, FRONT_WINDOW >> level);
-    const int32_t median = median_magnitude(work->signal + FRONT_WINDOW / 2, FRONT_WINDOW / 2);
+    const struct bands work = {signal, scratch};
+    for (int level = 0; level < FRONT_LEVELS; level++) analyse(&work, FRONT_WINDOW >> level);
+    const int32_t median = median_magnitude(signal + FRONT_WINDOW / 2, FRONT_WINDOW / 2);
     for (int level = FRONT_LEVELS - 1; level >= 0; level--)
-        synthesise(work, FRONT_WINDOW >> level, median * FRONT_THRESHOLD_EIGHTHS / 8);
-
-    const int32_t quietest = FRONT_QUIETEST_COUNTS << FRONT_FRACTION_BITS;
-    int32_t rms = root_mean_square(work->signal);
-    if (rms < quietest) rms = quietest;
-    const int8_t level = (int8_t)clamp(level_of(rms), INT8_MAX);
-    for (int i = 0; i < FRONT_WINDOW; i++, input += FRONT_PLANES) {
-        const int32_t value = work->signal[i];
-        const int32_t steps = (abs(value) * FRONT_STEPS_PER_UNIT + rms / 2) / rms;
-        input[0] = (int8_t)clamp(value < 0 ? -steps : steps, INT8_MAX);
-        input[1] = level;
-    }
+        synthesise(&work, FRONT_WINDOW >> level, median * FRONT_THRESHOLD_EIGHTHS / 8);
 }

@@ -1,0 +1,40 @@
+"""From wide integers to int8: the reference for the firmware's `scaling.h`."""
+
+import math
+
+import numba
+import numpy as np
+
+from axle_core.arrays import Array
+
+STEPS_PER_OCTAVE = 32
+
+# Sums that are taken in floating point hold whole numbers, so their order changes nothing.
+compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
+@compiled
+def root_mean_square(values: Array) -> int:
+    squares = 0
+    for i in range(len(values)):
+        squares += np.int64(values[i]) * np.int64(values[i])
+    mean = squares // len(values)
+    root = int(math.sqrt(mean))
+    return max(1, root - (root * root > mean))
+
+
+@compiled
+def normalise(values: Array, rms: int, steps: int, limit: int, out: Array) -> None:
+    """Write `values` with `steps` to the RMS, rounded away from zero."""
+    for i in range(len(values)):
+        size = min(np.int32((abs(values[i]) * np.float64(steps) + rms // 2) / rms), limit)
+        out[i] = -size if values[i] < 0 else size
+
+
+@compiled
+def octaves(value: int) -> int:
+    """log2 of a positive number in `STEPS_PER_OCTAVE`, linear within each octave."""
+    octave = 0
+    while value >> (octave + 1):
+        octave += 1
+    return (octave - 1) * STEPS_PER_OCTAVE + (value * STEPS_PER_OCTAVE >> octave)

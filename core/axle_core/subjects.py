@@ -1,0 +1,102 @@
+"""What a model judges: a wheel by its vertical channel, or a wheelset by two or four channels."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from axle_core.dataset import Entry
+from axle_core.errors import InputError
+from axle_core.front_end import Signal
+from axle_core.hints import Hints
+from axle_core.placement import axis_of, side_of
+from axle_core.progress import log
+from axle_core.stretches import Source, Stretch, common_stretches
+
+Placed = tuple[Source, Entry]
+
+WHEELSET_PLACES = {
+    2: [("left", "vertical"), ("right", "vertical")],
+    4: [("left", "vertical"), ("left", "lateral"), ("right", "vertical"), ("right", "lateral")],
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    path: Path
+    """Of its first channel."""
+    name: str
+    entry: Entry
+    stretches: list[Stretch]
+    rate_hz: float
+    """As recorded."""
+    seconds: float
+    """The recording's length, with what is unsound."""
+    defects: list[str]
+
+    def warn_of_what_is_left_out(self, signal: Signal) -> None:
+        if self.defects:
+            used = sum(map(len, self.stretches)) / signal.rate_hz / self.seconds
+            defects = "; ".join(self.defects)
+            log.warning("%s, %s: %.0f%% is used; %s.", self.path, self.name, 100 * used, defects)
+        elif not self.stretches:
+            log.warning("%s lasts %.3g s, less than one window.", self.path, self.seconds)
+
+
+def group_entries(entries: list[Entry], signal: Signal) -> list[list[Entry]]:
+    """The rows that must be read together: each vertical one alone, or those of an axle."""
+    if signal.channels == 1:
+        return [[entry] for entry in entries if entry.is_vertical]
+    axles = defaultdict(list)
+    for entry in entries:
+        run = (entry.run, Path(entry.file).parent) if entry.run and entry.side else entry.file
+        axles[run, entry.axle].append(entry)
+    return list(axles.values())
+
+
+def read_subjects(folder: Path, group: list[Entry], signal: Signal, hints: Hints) -> list[Subject]:
+    return subjects_of([p for entry in group for p in read_channels(folder, entry, hints)], signal)
+
+
+def read_channels(folder: Path, entry: Entry, hints: Hints) -> list[Placed]:
+    recording = entry.read(folder, hints)
+    return [((recording, channel), entry) for channel in recording.channels]
+
+
+def subjects_of(placed: list[Placed], signal: Signal) -> list[Subject]:
+    if signal.channels == 1:
+        return [_subject([source], source[1], entry, signal) for source, entry in placed]
+    sources = _wheelset(placed, WHEELSET_PLACES[signal.channels])
+    entry = placed[0][1]
+    return [_subject(sources, f"axle {entry.axle or ''}".strip(), entry, signal)]
+
+
+def _wheelset(placed: list[Placed], wanted: list[tuple[str, str]]) -> list[Source]:
+    names = [channel for (_, channel), _ in placed]
+    places = [
+        (side_of(entry.side or channel), axis_of(entry.axis or channel) or "vertical")
+        for (_, channel), entry in placed
+    ]
+    if names == [str(n) for n in range(len(names))] and not any(side for side, _ in places):
+        places = WHEELSET_PLACES.get(len(names), places)  # bare columns are in the simulator's order
+    for side, axis in wanted:
+        if (count := places.count((side, axis))) != 1:
+            raise InputError(
+                f"{placed[0][0][0].path}: its axle has {count} {side} {axis} channels, and the "
+                f"model needs one. Name the columns like {side}_{'z' if axis == 'vertical' else 'y'}, "
+                "or fill in axle, side and axis in a manifest."
+            )
+    return [placed[places.index(place)][0] for place in wanted]
+
+
+def _subject(sources: list[Source], name: str, entry: Entry, signal: Signal) -> Subject:
+    recording, channel = sources[0]
+    defects = dict.fromkeys(line for r, channel in sources for line in r.describe_defects(channel))
+    return Subject(
+        path=recording.path,
+        name=name,
+        entry=entry,
+        stretches=common_stretches(sources, signal),
+        rate_hz=recording.rate_hz,
+        seconds=len(recording.channels[channel]) / recording.rate_hz,
+        defects=list(defects),
+    )

@@ -1,0 +1,115 @@
+"""A trained model's answers on the host, in int8 or in float, without torch."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from axle_core import bundle
+from axle_core.arrays import Array
+from axle_core.bundle import Bundle
+from axle_core.errors import InputError
+from axle_core.model import Model, ModelCard
+from axle_core.screening import screen
+from axle_core.subjects import Subject
+from axle_core.verdict import WindowScores
+from axle_export.tflite.reader import load_tflite, parse_tflite
+
+Network = Callable[[Array], list[Array]]
+"""From frames to each output, [frames, values]."""
+
+_starting = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Int8Model:
+    """It pickles, so that it can travel to a worker."""
+
+    card: ModelCard
+    tflite: bytes
+    float_path: Path
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """From a bundle, or from a model folder, which is quantised as `export` would."""
+        if not (folder / bundle.CARD).is_file():
+            from axle_export.export import trained_tflite  # brings ONNX, which a bundle needs not
+
+            trained = Model.open(folder)
+            return cls(trained.card, trained_tflite(trained), trained.network_path)
+        source, tflite = Bundle.open(folder), load_tflite(folder / bundle.TFLITE)
+        if (card := source.card.model) is None:
+            raise InputError(f"{folder} has no front end for recordings. Give a trained model.")
+        graph = parse_tflite(tflite, str(folder / bundle.TFLITE))
+        sizes = [[tensor.size for tensor in side] for side in (graph.inputs, graph.outputs)]
+        outputs = [len(card.classes), 1][: 2 if card.sizing else 1]
+        if sizes != [[card.signal.window * card.signal.planes], outputs]:
+            raise InputError(f"{folder} mixes files of several models. Export it again.")
+        return cls(card, tflite, folder / bundle.FLOAT_MODEL)
+
+    def network(self) -> Network:
+        """For one thread. LiteRT is fast, and now and then a step off the node's result."""
+        with _starting, _quiet_standard_error():
+            interpreter = Interpreter(model_content=self.tflite, num_threads=1)
+            interpreter.allocate_tensors()
+        (source,), results = interpreter.get_input_details(), interpreter.get_output_details()
+
+        def run(frames: Array) -> list[Array]:
+            outputs = [np.empty((len(frames), result["shape"].prod())) for result in results]
+            for index, planes in enumerate(self.card.signal.int8_input(frames)):
+                interpreter.set_tensor(source["index"], planes.reshape(source["shape"]))
+                interpreter.invoke()
+                for output, result in zip(outputs, results, strict=True):
+                    output[index] = interpreter.get_tensor(result["index"]).ravel()
+            return list(map(_dequantize, outputs, results))
+
+        return run
+
+    def float_network(self) -> Network:
+        from axle_export.onnx_import.float_model import FloatModel
+
+        model = FloatModel(self.float_path)
+        return lambda frames: [
+            output.reshape(len(frames), -1)
+            for output in model.run(self.card.signal.float_input(frames))
+        ]
+
+
+def score(card: ModelCard, network: Network, subject: Subject) -> WindowScores:
+    """Every window of a subject that has one."""
+    signal, outputs, doubts, starts = card.signal, [], [], []
+    for stretch in subject.stretches:
+        done = 0
+        for frames in stretch.frames(signal):
+            outputs.append(network(frames))
+            doubts.append(screen(card, frames, stretch.speeds_kmh[done : done + len(frames)]))
+            done += len(frames)
+        starts.append(stretch.start_s + np.arange(done) * signal.window_s)
+    logits, *sizes = map(np.concatenate, zip(*outputs, strict=True))
+    sizes_mm = sizes[0][:, 0] * card.sizing.unit_mm if card.sizing else None
+    return WindowScores(np.concatenate(starts), logits, sizes_mm, np.concatenate(doubts))
+
+
+def _dequantize(steps: Array, details: dict[str, Any]) -> Array:
+    scale, zero_point = details["quantization"]
+    real: Array = (steps - zero_point) * scale
+    return real
+
+
+@contextlib.contextmanager
+def _quiet_standard_error() -> Iterator[None]:
+    """LiteRT announces its delegate from C++, and has no setting against that."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -1,0 +1,145 @@
+"""A verdict for every wheel in recordings, data sets or a fleet's archive."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from axle_core.dataset import Entry, find_manifest, is_recording, read_manifest
+from axle_core.errors import InputError
+from axle_core.hints import Hints
+from axle_core.model import SHIPPED, ModelCard
+from axle_core.placement import axis_of
+from axle_core.progress import progress
+from axle_core.subjects import Placed, Subject, group_entries, read_channels, subjects_of
+from axle_core.verdict import UNKNOWN, Finding, judge
+from axle_export.scoring import Int8Model, score
+from axle_host.diagnosis.actions import Action, Limits, action_for
+
+SLOWEST_LOGGER_HZ = 1000  # that the simulator has
+RATE_MARGIN = 0.9
+GROUPS_PER_TASK = 8
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    file: Path
+    channel: str | None
+    """None if the file could not be read."""
+    task: str
+    finding: Finding
+    action: Action
+    entry: Entry
+    defects: Sequence[str] = ()
+
+    @property
+    def is_error(self) -> bool:
+        return self.channel is None
+
+
+def diagnose(
+    paths: Sequence[Path],
+    model: Path | None = None,
+    hints: Hints | None = None,
+    limits: Limits | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Diagnosis]:
+    """Judge each wheel with `model`, a model folder or a bundle, in int8.
+
+    Left out, it is the shipped flat model, and the shipped radius model too for each axle that has
+    its four channels. A file that cannot be read gives one `unknown`, and the rest go on.
+    """
+    found = [pair for path in paths for pair in _find(path)]
+    main = Int8Model.open(model or SHIPPED["flat"])
+    models = [main] if model else [main, Int8Model.open(SHIPPED["radius"])]
+    signal = models[-1].card.signal
+    jobs = [(folder, group) for folder, entries in found for group in group_entries(entries, signal)]
+    size = max(1, min(GROUPS_PER_TASK, len(jobs) // GROUPS_PER_TASK))
+    tasks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+    run = partial(_diagnose_groups, models, hints or Hints(), limits or Limits())
+    if not tasks:
+        raise InputError("The manifest has no vertical channel. Mend its column `axis`.")
+    if len(tasks) == 1 and scheduler is None:
+        yield from run(tasks[0])
+        return
+    from axle_core.cluster import map_on_dask  # one file should not wait for Dask to load
+
+    with closing(map_on_dask(run, tasks, workers, scheduler)) as results:
+        for diagnoses in progress(results, "Diagnosing", len(tasks)):
+            yield from diagnoses
+
+
+def _find(path: Path) -> list[tuple[Path, list[Entry]]]:
+    """Each data set or folder of recordings at or under `path`, with its entries."""
+    if not path.is_dir():
+        return [(path.parent, [Entry(file=path.name)])]
+    if not (found := list(_walk(path))):
+        raise InputError(f"{path} holds no recording. Give another folder.")
+    return found
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, list[Entry]]]:
+    if find_manifest(folder):
+        yield folder, read_manifest(folder, must_exist=False)
+        return
+    children = sorted(folder.iterdir())
+    if entries := [Entry(file=child.name) for child in children if is_recording(child)]:
+        yield folder, entries
+    for child in children:
+        if child.is_dir() and not child.is_symlink() and not child.name.startswith("."):
+            yield from _walk(child)
+
+
+def _diagnose_groups(
+    models: list[Int8Model], hints: Hints, limits: Limits, jobs: list[tuple[Path, list[Entry]]]
+) -> list[Diagnosis]:
+    """Each file is read once for all the models. Those after the first pass over what they cannot use."""
+    networks = [cache(model.network) for model in models]
+    diagnoses = []
+    for folder, group in jobs:
+        placed: list[Placed] = []
+        for entry in group:
+            try:
+                placed += read_channels(folder, entry, hints)
+            except (InputError, OSError) as error:
+                diagnoses.append(_unreadable(folder, entry, models[0].card, error))
+        for model, network in zip(models, networks, strict=True) if placed else ():
+            card = model.card
+            try:
+                for subject in subjects_of(_vertical(placed) if card.signal.channels == 1 else placed, card.signal):
+                    finding = _unfit(card, subject) or judge(card, score(card, network(), subject))
+                    action = action_for(card.task, finding, limits)
+                    diagnoses.append(
+                        Diagnosis(subject.path, subject.name, card.task, finding, action, subject.entry, subject.defects)
+                    )
+            except InputError as error:
+                if model is models[0]:
+                    diagnoses.append(_unreadable(folder, group[0], card, error))
+    return diagnoses
+
+
+def _vertical(placed: list[Placed]) -> list[Placed]:
+    """Of a file's channels, those that the manifest or their names do not call horizontal."""
+    rows = [(source, entry) for source, entry in placed if entry.is_vertical]
+    named = [(source, entry) for source, entry in rows if axis_of(source[1]) in (None, "vertical")]
+    return named or rows
+
+
+def _unfit(card: ModelCard, subject: Subject) -> Finding | None:
+    lowest_hz = RATE_MARGIN * (card.signal.rate_hz if card.task == "classes" else SLOWEST_LOGGER_HZ)
+    if subject.rate_hz < lowest_hz:
+        reason = f"it is sampled at {subject.rate_hz:g} Hz, and the model needs {lowest_hz:g}"
+    elif subject.stretches:
+        return None
+    elif subject.defects:
+        reason = f"no window is free of defects: {'; '.join(subject.defects)}"
+    else:
+        reason = f"it lasts {subject.seconds:.3g} s, and a window {card.signal.window_s:.3g} s"
+    return Finding(UNKNOWN, reason)
+
+
+def _unreadable(folder: Path, entry: Entry, card: ModelCard, error: Exception) -> Diagnosis:
+    finding = Finding(UNKNOWN, str(error))
+    return Diagnosis(folder / entry.file, None, card.task, finding, Action.CHECK, entry)

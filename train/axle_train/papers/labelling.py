@@ -1,0 +1,85 @@
+"""Paper 2's batch labelling: a table of slices and their features, from a data set."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from axle_core.dataset import Entry, find_recordings
+from axle_core.errors import InputError
+from axle_core.hints import Hints
+from axle_core.model import HEALTHY
+from axle_core.outputs import output_folder
+from axle_core.progress import progress
+from axle_core.table import write_rows
+from axle_train.papers.slicing import SHORTEST_REVOLUTION, Slice, find_slices
+
+TABLE = "slices.csv"
+FORMAT_VERSION = 1
+
+Row = dict[str, Any]
+
+
+def label(data: Path, out: Path, hints: Hints | None = None) -> list[Row]:
+    """Write `slices.csv` in the folder `out`, with a row for each slice of each revolution."""
+    with output_folder(out, "table of slices") as folder:
+        rows = slice_recordings(data, hints or Hints())
+        write_rows(folder / TABLE, rows)
+    return rows
+
+
+def slice_recordings(data: Path, hints: Hints) -> list[Row]:
+    folder, entries = find_recordings(data)
+    entries = [entry for entry in entries if entry.is_vertical]
+    rows = [
+        row
+        for entry in progress(entries, "Slicing", len(entries))
+        for row in _slice_entry(folder, entry, hints)
+    ]
+    if not rows:
+        raise InputError(f"{data} has no sound stretch of a whole revolution. Give longer ones.")
+    return rows
+
+
+def revolution_samples(rate_hz: float, speed_kmh: float, radius_m: float) -> float:
+    return rate_hz * 2 * math.pi * radius_m * 3.6 / speed_kmh
+
+
+def slice_row(entry: Entry, speed_kmh: float, radius_m: float, piece: Slice) -> Row:
+    """A healthy wheel's slices are all normal, however they were cut."""
+    depth = entry.flat_depth_mm
+    if depth is None and entry.flat_length_mm is not None:
+        depth = round(entry.flat_length_mm**2 / (8000 * radius_m), 4)
+    no_flat = depth == 0 or (entry.label or "").casefold() in (HEALTHY, "normal", "radius")
+    faulty = piece.part == "fault" and not no_flat
+    return {
+        "file": entry.file,
+        "channel": entry.channel,
+        "run": entry.run or entry.file,
+        "source": entry.source,
+        "speed_kmh": round(speed_kmh, 1),
+        **piece._asdict(),
+        "label": "fault" if faulty else "normal",
+        "flat_depth_mm": depth if faulty else 0,
+        "wheel": HEALTHY if no_flat else "flat" if depth or entry.label else "unlabelled",
+        "format_version": FORMAT_VERSION,
+    }
+
+
+def _slice_entry(folder: Path, entry: Entry, hints: Hints) -> Iterator[Row]:
+    recording = entry.read(folder, hints)
+    speed, radius = recording.speed_kmh, recording.wheel_radius_m
+    if not speed or not radius:
+        raise InputError(
+            f"{recording.path}: slicing needs the time of a revolution. "
+            f"Give {'--radius' if speed else '--speed' if radius else '--speed and --radius'}."
+        )
+    revolution = revolution_samples(recording.rate_hz, speed, radius)
+    if revolution < SHORTEST_REVOLUTION:
+        raise InputError(f"{recording.path} has {revolution:.0f} samples a revolution. Give a higher rate.")
+    for channel, values in recording.channels.items():
+        named = entry.model_copy(update={"channel": channel})
+        for stretch in recording.stretches(channel, revolution / recording.rate_hz):
+            for piece in find_slices(values[stretch], recording.rate_hz, revolution):
+                piece = piece._replace(start=piece.start + stretch.start, stop=piece.stop + stretch.start)
+                yield slice_row(named, speed, radius, piece)
