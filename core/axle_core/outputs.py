@@ -11,6 +11,7 @@ from axle_core.errors import InputError
 
 LEDGER = ".axlenode.json"
 LEDGER_VERSION = 1
+PREVIOUS = "previous"
 FIRMWARE_IMAGE = "firmware image"  # made from the bundle around it, and replaced with it
 
 
@@ -29,19 +30,25 @@ def output_folder(destination: Path, kind: str) -> Iterator[Path]:
     check_replaceable(destination, kind)
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".axlenode-", dir=destination.parent) as scratch:
-        fresh, previous = Path(scratch, "fresh"), Path(scratch, "previous")
+        fresh = Path(scratch, "fresh")
         fresh.mkdir()
         yield fresh
-        ledger = {"format_version": LEDGER_VERSION, "kind": kind, "files": _hashes(fresh)}
-        (fresh / LEDGER).write_text(json.dumps(ledger, indent=1) + "\n")
-        check_replaceable(destination, kind)  # the work may have taken hours
-        try:
-            if destination.exists():
-                destination.rename(previous)
-            fresh.rename(destination)
-        finally:
-            if previous.exists() and not destination.exists():
-                previous.rename(destination)
+        publish(fresh, destination, kind)
+
+
+def publish(fresh: Path, destination: Path, kind: str) -> None:
+    """Move a finished folder into place. What it replaces goes to `previous` beside `fresh`."""
+    ledger = {"format_version": LEDGER_VERSION, "kind": kind, "files": _hashes(fresh)}
+    (fresh / LEDGER).write_text(json.dumps(ledger, indent=1) + "\n")
+    check_replaceable(destination, kind)  # the work may have taken hours
+    previous = fresh.with_name(PREVIOUS)
+    try:
+        if destination.exists():
+            destination.rename(previous)
+        fresh.rename(destination)
+    finally:
+        if previous.exists() and not destination.exists():
+            previous.rename(destination)
 
 
 def check_replaceable(destination: Path, kind: str) -> None:

@@ -81,15 +81,25 @@ def demo(out: Path, runs: int, epochs: int) -> None:
 
 
 @axlenode.command()
+@click.argument("campaign", type=EXISTING, required=False)
 @out_option("data set")
-@click.option("--runs", type=click.IntRange(1, 10**6), default=2000, help="Each lasts 4.1 s.")
-@seed_option
+@click.option("--fault", type=click.Choice(["flat", "radius", "both"]), help="[default: flat]")
+@click.option("--runs", type=int, help="[default: 2000]")
+@click.option("--seed", type=int, help="[default: 0]")
+@click.option(
+    "--workers", type=click.IntRange(1, 1024), help="Local threads.  [default: one a core]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
 @json_option
-def simulate(out: Path, runs: int, seed: int, as_json: bool) -> None:
-    """Simulate labelled runs, half of them with a wheel flat."""
+def simulate(out: Path, as_json: bool, **options: Any) -> None:
+    """Simulate labelled runs, half of them with the fault.
+
+    CAMPAIGN is a TOML file of settings, which the options override. If the command is interrupted,
+    give it again and it resumes.
+    """
     from axle_train.simulator.campaign import simulate
 
-    show(reports.simulation_report(simulate(out, runs, seed), out), as_json)
+    show(reports.simulation_report(simulate(out, **options), out), as_json)
 
 
 @axlenode.command()

@@ -58,9 +58,13 @@ def recording_report(recording: Recording) -> Report:
 
 
 def simulation_report(entries: list[Entry], out: Path) -> Report:
-    labels = Counter(entry.label for entry in entries)
-    rows = [("runs", ", ".join(f"{count:,} {label}" for label, count in labels.items()))]
-    return Report(f"Wrote {out}", rows, {"data": out, "runs": len(entries), "labels": labels})
+    runs = len({entry.run for entry in entries})
+    labels = Counter(entry.label for entry in entries if entry.axis != "lateral")
+    rows = [
+        ("runs", f"{runs:,}"),
+        ("wheels", ", ".join(f"{count:,} {label}" for label, count in labels.items())),
+    ]
+    return Report(f"Wrote {out}", rows, {"data": out, "runs": runs, "labels": labels})
 
 
 def training_report(card: ModelCard, out: Path) -> Report:

@@ -1,1 +1,1 @@
-"""A physical simulator of one wheel's vertical axle-box acceleration. Units are SI."""
+"""A physical simulator of axle-box acceleration. Units are SI, unless a name says otherwise."""

@@ -1,0 +1,143 @@
+"""The folder `DATA.unfinished`, which keeps a campaign's finished runs through any interruption.
+
+It holds the campaign, a journal with a line for each run, and the growing data set. A run is
+finished when its file has the hash that its line gives, so not even a power cut leaves half of one.
+"""
+
+import fcntl
+import hashlib
+import io
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from axle_core.dataset import Entry, write_manifest
+from axle_core.errors import InputError
+from axle_core.outputs import PREVIOUS, check_replaceable, file_sha256, publish
+from axle_core.stored import Record
+from axle_train.simulator.campaign_file import campaign_toml
+from axle_train.simulator.runs import Run
+from axle_train.simulator.settings import Campaign
+
+KIND = "data set"
+CAMPAIGN_FILE = "campaign.toml"
+MARKER = "axlenode-campaign.toml"
+
+
+class JournalLine(Record):
+    number: int
+    sha256: str
+    rows: list[Entry]
+
+
+class Unfinished:
+    """A campaign on its way to `out`. Use `unfinished` to get one."""
+
+    def __init__(self, folder: Path, out: Path, campaign: Campaign) -> None:
+        self._folder, self._out = folder, out
+        self._data, self._journal = folder / "data", folder / "journal.jsonl"
+        self._partial = folder / "partial"
+        self._recipe = f"# Simulated by axlenode {metadata.version('axlenode')}\n"
+        self._recipe += campaign_toml(campaign)
+        self._claim()
+        self.finished = {line.number: line.rows for line in self._intact_lines()}
+
+    def add(self, run: Run) -> None:
+        np.save(content := io.BytesIO(), run.samples)
+        sha256 = hashlib.sha256(content.getvalue()).hexdigest()
+        line = JournalLine(number=run.number, sha256=sha256, rows=run.rows)
+        with self._journal.open("a", encoding="utf-8") as journal:
+            journal.write("\n" + line.model_dump_json())  # the break first, to end a torn line
+        self._write(self._data / run.rows[0].file, content.getvalue())
+        self.finished[run.number] = run.rows
+
+    def finish(self) -> list[Entry]:
+        entries = [row for number in sorted(self.finished) for row in self.finished[number]]
+        write_manifest(self._data, entries)
+        self._write(self._data / CAMPAIGN_FILE, self._recipe.encode())
+        publish(self._data, self._out, KIND)
+        self.remove()
+        return entries
+
+    def remove(self) -> None:
+        """Only what is ours, and the marker last, so that a remnant is still recognised."""
+        shutil.rmtree(self._folder / PREVIOUS, ignore_errors=True)
+        with suppress(OSError):
+            self._data.rmdir()
+        for path in (self._journal, self._partial, self._folder / MARKER):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._folder.rmdir()
+
+    def _claim(self) -> None:
+        marker = self._folder / MARKER
+        if not marker.is_file() and any(self._folder.iterdir()):
+            raise InputError(
+                f"{self._folder} is in the way, and axlenode did not write it. "
+                "Choose another --out, or move it away."
+            )
+        if not self._journal.exists():
+            marker.write_bytes(self._recipe.encode())
+        elif marker.read_bytes() != self._recipe.encode():
+            raise InputError(
+                f"{self._folder} holds runs of another campaign, or of another axlenode version. "
+                f"Finish it with `axlenode simulate {marker} --out {self._out}`, "
+                "delete that folder, or choose another --out."
+            )
+        shutil.rmtree(self._folder / PREVIOUS, ignore_errors=True)  # left by a kill at the very end
+        self._data.mkdir(exist_ok=True)
+
+    def _intact_lines(self) -> Iterator[JournalLine]:
+        if not self._journal.exists():
+            return
+        with self._journal.open("rb") as journal:
+            for text in journal:
+                with suppress(ValidationError, FileNotFoundError):
+                    line = JournalLine.model_validate_json(text)
+                    if file_sha256(self._data / line.rows[0].file) == line.sha256:
+                        yield line
+
+    def _write(self, path: Path, content: bytes) -> None:
+        self._partial.write_bytes(content)
+        self._partial.replace(path)
+
+
+@contextmanager
+def unfinished(out: Path, campaign: Campaign) -> Iterator[Unfinished]:
+    """Start or resume a campaign. If the block fails, the folder stays unless it has no run."""
+    out = out.resolve()
+    check_replaceable(out, KIND)
+    folder = out.with_name(out.name + ".unfinished")
+    with _locked(folder):
+        work = Unfinished(folder, out, campaign)
+        try:
+            yield work
+        finally:
+            if not work.finished:
+                work.remove()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system drops the lock when its process ends, however that happens."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            ours = os.path.samestat(os.fstat(descriptor), folder.stat())  # or it was just removed
+        except (BlockingIOError, FileNotFoundError):
+            ours = False
+        if not ours:
+            raise InputError(
+                f"Another command is writing {folder}. Wait for it, or choose another --out."
+            )
+        yield
+    finally:
+        os.close(descriptor)
