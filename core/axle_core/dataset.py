@@ -14,7 +14,15 @@ from axle_core.placement import axis_of
 from axle_core.readers import READERS
 from axle_core.recording import Hints, Recording, read_recording
 from axle_core.stored import Record, check_version, first_problem
-from axle_core.table import UNREADABLE, find_separator, open_text, plain_name, split_rows, unguard, write_rows
+from axle_core.table import (
+    UNREADABLE,
+    find_separator,
+    open_text,
+    plain_name,
+    split_rows,
+    unguard,
+    write_rows,
+)
 
 MANIFEST = "manifest.csv"
 FORMAT_VERSION = 1
@@ -87,7 +95,9 @@ def read_manifest(folder: Path, must_exist: bool = True) -> list[Entry]:
     numeric = [place for place, name in enumerate(names) if name and name not in TEXT_COLUMNS]
     numbers = (row[place] for row in rows.values() for place in numeric if place < len(row))
     numerals = Numerals.of(path, numbers, comma_is_decimal=separator != ",")
-    entries = {line: _entry(path, line, headers, names, row, numerals) for line, row in rows.items()}
+    entries = {
+        line: _entry(path, line, headers, names, row, numerals) for line, row in rows.items()
+    }
     for line, entry in entries.items():
         if must_exist and not (folder / entry.file).is_file():
             raise InputError(f"{path}, line {line}: there is no file {entry.file}. Mend the name.")

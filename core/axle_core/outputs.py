@@ -60,17 +60,22 @@ def check_replaceable(destination: Path, kind: str) -> None:
         raise InputError(f"{destination} is the current folder. Name a new one inside it.")
     if destination.is_dir() and not any(destination.iterdir()):
         return
-    if _read_ledger(destination)[0] != kind:
+    if written_as(destination) != kind:
         raise InputError(f"{destination} exists and is not a {kind} that axlenode wrote. {mend}")
     written = {
         folder / name: digest
         for folder in (ledger.parent for ledger in destination.rglob(LEDGER))
-        if folder == destination or _read_ledger(folder)[0] == FIRMWARE_IMAGE
+        if folder == destination or written_as(folder) == FIRMWARE_IMAGE
         for name, digest in _read_ledger(folder)[1].items()
     }
     for name, digest in _hashes(destination).items():
         if written.get(destination / name) != digest:
             raise InputError(f"{destination / name} was added or edited, and would be lost. {mend}")
+
+
+def written_as(folder: Path) -> str | None:
+    """The kind of result that axlenode wrote there, if any."""
+    return _read_ledger(folder)[0]
 
 
 def _hashes(folder: Path) -> dict[str, str]:

@@ -57,7 +57,9 @@ def _by_spectrum(windows: Array, rate_hz: int) -> dict[Doubt, Array]:
     # The taper is short, so that an impact near an edge still counts.
     taper = np.minimum(np.hanning(length) * 8, 1).astype(np.float32)
     power = 2 * np.square(np.abs(np.fft.rfft(windows * taper)) / length)
-    low, high = (round(hz * length / rate_hz) for hz in (BAND_HZ[0], min(BAND_HZ[1], 0.4 * rate_hz)))
+    low, high = (
+        round(hz * length / rate_hz) for hz in (BAND_HZ[0], min(BAND_HZ[1], 0.4 * rate_hz))
+    )
     band = power[..., low : high - (high - low) % PARTS_OF_THE_BAND]
     parts = band.reshape(*band.shape[:2], PARTS_OF_THE_BAND, -1).sum(axis=3)
     sums = np.cumsum(power, axis=2)

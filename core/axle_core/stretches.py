@@ -71,7 +71,9 @@ def common_stretches(sources: Sequence[Source], signal: Signal) -> list[Stretch]
     defects = [spans for r, channel in sources for spans in r.surveys[channel].defects.values()]
     shortest = math.ceil(round(signal.window_s * first.rate_hz, 6))
     spans = sound_stretches(defects, min(map(len, channels)), shortest)
-    counts = [_to_counts([values[span] for span in spans], first.rate_hz, signal) for values in channels]
+    counts = [
+        _to_counts([values[span] for span in spans], first.rate_hz, signal) for values in channels
+    ]
     return [
         Stretch(
             list(lanes),
@@ -92,16 +94,25 @@ def _to_counts(stretches: list[Array], rate_hz: float, signal: Signal) -> list[A
     return np.split(spool.finish(), ends)[:-1]
 
 
-def _window_speeds(recording: Recording, channel: str, span: slice, windows: int, signal: Signal) -> Array:
+def _window_speeds(
+    recording: Recording, channel: str, span: slice, windows: int, signal: Signal
+) -> Array:
     trace = recording.timelines[channel].speeds_kmh
     if trace is None:
-        return np.full(windows, UNKNOWN_SPEED if recording.speed_kmh is None else recording.speed_kmh, float)
+        return np.full(
+            windows, UNKNOWN_SPEED if recording.speed_kmh is None else recording.speed_kmh, float
+        )
     edges = span.start + (np.arange(windows + 1) * signal.window_s * recording.rate_hz).astype(int)
     speeds = np.full(windows, UNKNOWN_SPEED)
     for part in parts(speeds, rows=FRAMES_PER_BATCH):
         readings = np.abs(trace[edges[part.start] : edges[part.stop]], dtype=float)
         starts, known = edges[part] - edges[part.start], np.isfinite(readings)
         counts = np.add.reduceat(known, starts)
-        np.divide(np.add.reduceat(np.where(known, readings, 0), starts), counts, speeds[part], where=counts > 0)
+        np.divide(
+            np.add.reduceat(np.where(known, readings, 0), starts),
+            counts,
+            speeds[part],
+            where=counts > 0,
+        )
         release(trace)
     return speeds

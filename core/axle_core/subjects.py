@@ -1,6 +1,7 @@
 """What a model judges: a wheel by its vertical channel, or a wheelset by two or four channels."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,17 +73,19 @@ def subjects_of(placed: list[Placed], signal: Signal) -> list[Subject]:
 
 def _wheelset(placed: list[Placed], wanted: list[tuple[str, str]]) -> list[Source]:
     names = [channel for (_, channel), _ in placed]
-    places = [
+    places: Sequence[tuple[str | None, str]] = [
         (side_of(entry.side or channel), axis_of(entry.axis or channel) or "vertical")
         for (_, channel), entry in placed
     ]
     if names == [str(n) for n in range(len(names))] and not any(side for side, _ in places):
-        places = WHEELSET_PLACES.get(len(names), places)  # bare columns are in the simulator's order
+        places = WHEELSET_PLACES.get(
+            len(names), places
+        )  # bare columns are in the simulator's order
     for side, axis in wanted:
         if (count := places.count((side, axis))) != 1:
             raise InputError(
                 f"{placed[0][0][0].path}: its axle has {count} {side} {axis} channels, and the "
-                f"model needs one. Name the columns like {side}_{'z' if axis == 'vertical' else 'y'}, "
+                "model needs one. Name the columns like left_z and right_y, "
                 "or fill in axle, side and axis in a manifest."
             )
     return [placed[places.index(place)][0] for place in wanted]

@@ -44,7 +44,9 @@ class Finding:
 
 def run_probabilities(card: ModelCard, logits: Array) -> Array:
     """Each class's, from the logits of one or more windows."""
-    relative = (logits - logits[:, :1]).clip(-WINDOW_EVIDENCE, None if card.task == "classes" else WINDOW_EVIDENCE)
+    relative = (logits - logits[:, :1]).clip(
+        -WINDOW_EVIDENCE, None if card.task == "classes" else WINDOW_EVIDENCE
+    )
     briefness = math.sqrt(min(1, len(logits) * card.signal.window_s / FULL_EVIDENCE_S))
     mean = relative.mean(axis=0) * min(card.sharpness, max(1, card.sharpness * briefness))
     powers = np.exp(mean - mean.max())
@@ -70,7 +72,9 @@ def judge(card: ModelCard, scores: WindowScores) -> Finding:
     probability = float(run_probabilities(card, scores.logits[chosen])[1])
     if HEALTHY_BELOW <= probability < FAULTY_FROM:
         return Finding(UNKNOWN, f"the evidence is mixed ({probability:.0%} for a fault)")
-    if probability < HEALTHY_BELOW and weight >= (FRESH_EVIDENCE if part.stop == len(used) else enough / 2):
+    if probability < HEALTHY_BELOW and weight >= (
+        FRESH_EVIDENCE if part.stop == len(used) else enough / 2
+    ):
         at_s = scores.starts_s[used[part.start]]
         return Finding(UNKNOWN, f"it looks faulty from {at_s:.1f} s, but too briefly to be sure")
 
@@ -88,7 +92,9 @@ def _likeliest_class(card: ModelCard, logits: Array) -> Finding:
     probabilities = run_probabilities(card, logits)
     best = int(probabilities.argmax())
     if probabilities[best] < FAULTY_FROM:
-        return Finding(UNKNOWN, f"the evidence is mixed ({probabilities[best]:.0%} for {card.classes[best]})")
+        return Finding(
+            UNKNOWN, f"the evidence is mixed ({probabilities[best]:.0%} for {card.classes[best]})"
+        )
     of_fault = 1 - probabilities[0] if card.classes[0] == HEALTHY else probabilities[best]
     return Finding(card.classes[best], None, float(of_fault))
 

@@ -8,7 +8,9 @@ from axle_core.outputs import check_replaceable
 from axle_export.export import export
 from axle_firmware.board import Board, find_qemu
 from axle_firmware.build import build, model_flash_bytes
-from axle_host import reports
+from axle_host.reports import data as data_reports
+from axle_host.reports import models as model_reports
+from axle_host.reports import node as reports
 from axle_host.validate import Validation, validate
 from axle_train.simulator.campaign import simulate
 from axle_train.training import train
@@ -38,15 +40,19 @@ def demo(
         "A physical model rolls wheels over rough track, with joints, welds and corrugation. "
         "Every second wheel has a flat.",
     )
-    say(str(reports.simulation_report(simulate(data, runs), data)))
+    say(str(data_reports.simulation_report(simulate(data, runs), data)))
 
     step(
         2,
-        f"train {data} --epochs {epochs} --out {model}",
-        "A ResNet with learned soft thresholds trains on wavelet-denoised windows: first to tell "
-        "pairs apart, then to classify. It is scored on runs that it has not seen.",
+        f"train {data} --epochs {epochs} --start scratch --out {model}",
+        "A ResNet with learned soft thresholds trains on whitened windows: first to tell pairs "
+        "apart, then to find and size the flat. It is scored on runs that it has not seen.",
     )
-    say(str(reports.training_report(train(data, model, epochs=epochs), model)))
+    say(
+        str(
+            model_reports.training_report(train(data, model, epochs=epochs, start="scratch"), model)
+        )
+    )
 
     step(
         3,

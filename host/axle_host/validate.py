@@ -100,7 +100,10 @@ def _read_frames(bundle: Bundle, data: Sequence[Path], hints: Hints) -> list[tup
     every = np.split(spool.finish().reshape(-1, signal.frame_values), ends)
     sets = [(name, frames) for name, frames in zip(names, every, strict=False) if len(frames)]
     if not sets:
-        raise InputError(f"The data has no window of {signal.window_s:.3g} s without a defect. Give other --data.")
+        raise InputError(
+            f"The data has no window of {signal.window_s:.3g} s without a defect. "
+            "Give other --data."
+        )
     return sets
 
 

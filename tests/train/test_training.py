@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import pywt
 import torch
+from axle_train.wheels import group_runs, load_wheels, split_runs
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +18,6 @@ from axle_train.contrastive import TEMPERATURE, supervised_contrastive_loss
 from axle_train.network import SoftThreshold
 from axle_train.simulator.campaign import simulate
 from axle_train.training import train
-from axle_train.wheels import group_runs, load_wheels, split_runs
 
 
 def load(folder, rows):

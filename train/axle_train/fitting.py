@@ -39,9 +39,15 @@ class Epoch:
     def result(self, network: ResNet, signal: Signal, *sides: Batch) -> EpochResult:
         """`sides` are training windows and held-out ones."""
         trained, held_out = (
-            None if self.stage.contrastive else round(accuracy(network, signal, side), 4) for side in sides
+            None if self.stage.contrastive else round(accuracy(network, signal, side), 4)
+            for side in sides
         )
-        return EpochResult(stage=self.stage.title, loss=round(self.loss, 4), training_accuracy=trained, held_out_accuracy=held_out)
+        return EpochResult(
+            stage=self.stage.title,
+            loss=round(self.loss, 4),
+            training_accuracy=trained,
+            held_out_accuracy=held_out,
+        )
 
 
 def fit(
@@ -115,7 +121,9 @@ def _ahead(make: Callable[[], list[Tensor]], count: int) -> Iterator[list[Tensor
             yield batch
 
 
-def _batch(windows: Source, stage: Stage, rng: np.random.Generator, size_unit_mm: float) -> list[Tensor]:
+def _batch(
+    windows: Source, stage: Stage, rng: np.random.Generator, size_unit_mm: float
+) -> list[Tensor]:
     frames, labels, sizes_mm = windows.draw(rng, stage.batch)
     if stage.contrastive:
         frames, labels = np.concatenate([frames, frames]), np.tile(labels, 2)
@@ -128,7 +136,12 @@ def _batch(windows: Source, stage: Stage, rng: np.random.Generator, size_unit_mm
 
 
 def _loss(
-    stage: Stage, network: ResNet, projection: nn.Module, planes: Tensor, labels: Tensor, sizes: Tensor
+    stage: Stage,
+    network: ResNet,
+    projection: nn.Module,
+    planes: Tensor,
+    labels: Tensor,
+    sizes: Tensor,
 ) -> Tensor:
     if stage.contrastive:
         return supervised_contrastive_loss(projection(network.encode(planes)), labels)

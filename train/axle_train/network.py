@@ -92,7 +92,9 @@ class Block(nn.Module):
 class ResNet(nn.Module):
     """From the front end's planes [batch, planes, window] to logits, and the fault's size."""
 
-    def __init__(self, shape: Shape, planes: int, classes: int, thresholds: bool, sized: bool) -> None:
+    def __init__(
+        self, shape: Shape, planes: int, classes: int, thresholds: bool, sized: bool
+    ) -> None:
         super().__init__()
         self.stem = _convolution(planes, shape.stem_width, shape.stem_kernel, shape.stem_stride)
         self.blocks = nn.Sequential()

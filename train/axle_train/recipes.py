@@ -45,7 +45,9 @@ class Recipe(ABC):
         """Its channels, and for a task of other classes its rate, are yet to be set by the data."""
 
     @abstractmethod
-    def stages(self, epochs: int, architecture: str, pretrained: bool, sized: bool) -> list[Stage]: ...
+    def stages(
+        self, epochs: int, architecture: str, pretrained: bool, sized: bool
+    ) -> list[Stage]: ...
 
 
 def adam(parameters: Iterable[nn.Parameter]) -> Optimizer:
@@ -62,15 +64,23 @@ class Node(Recipe):
 
     def signal(self, task: TaskName) -> Signal:
         if task == "radius":  # a longer window, for the slow sway
-            return Signal(rate_hz=1000, window=2048, front_end=FrontEnd(levels=0, quietest_counts=1))
+            return Signal(
+                rate_hz=1000, window=2048, front_end=FrontEnd(levels=0, quietest_counts=1)
+            )
         counts_per_g = 160 if task == "flat" else FINE_COUNTS_PER_G
-        return Signal(window=2048, counts_per_g=counts_per_g, front_end=FrontEnd(levels=0, rhythm=Rhythm()))
+        return Signal(
+            window=2048, counts_per_g=counts_per_g, front_end=FrontEnd(levels=0, rhythm=Rhythm())
+        )
 
     def stages(self, epochs: int, architecture: str, pretrained: bool, sized: bool) -> list[Stage]:
         """A pretrained encoder has had its contrastive stage, and takes smaller steps."""
-        contrast = math.ceil(epochs / 24) if architecture == "resnet-se-scl" and not pretrained else 0
+        contrast = (
+            math.ceil(epochs / 24) if architecture == "resnet-se-scl" and not pretrained else 0
+        )
         return [
-            Stage("Contrastive", contrast, 64, adam, one_cycle(4e-3), contrastive=True, varied=True),
+            Stage(
+                "Contrastive", contrast, 64, adam, one_cycle(4e-3), contrastive=True, varied=True
+            ),
             Stage(
                 "Classifier",
                 epochs - contrast,
@@ -87,7 +97,9 @@ class Node(Recipe):
 class Paper(Recipe):
     """Table 2 of Chen et al., and the hyperparameters beside it. They give no momentum."""
 
-    shape = Shape(64, 3, 1, ((64, 1), (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), (512, 1)))
+    shape = Shape(
+        64, 3, 1, ((64, 1), (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), (512, 1))
+    )
     default_epochs = 50
 
     def signal(self, task: TaskName) -> Signal:

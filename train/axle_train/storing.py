@@ -27,7 +27,9 @@ def read_weights(network: ResNet, path: Path) -> None:
             stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
         missing, _ = network.load_state_dict(stored, strict=False)
     except (OSError, ValueError, RuntimeError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} holds no weights for this network. Give another --start.") from error
+        raise InputError(
+            f"{path} holds no weights for this network. Give another --start."
+        ) from error
     if any(not name.startswith("sizer") for name in missing):
         raise InputError(f"{path} is of another architecture. Give another --start or --arch.")
 

@@ -49,7 +49,10 @@ class Task:
         row = f"{folder / MANIFEST}, {group[0].file}"
         claims = {claim for entry in group for claim in self._claims(row, entry)}
         if not claims:
-            sizes = {"flat": ", flat_depth_mm or flat_length_mm", "radius": " or radius_difference_mm"}
+            sizes = {
+                "flat": ", flat_depth_mm or flat_length_mm",
+                "radius": " or radius_difference_mm",
+            }
             raise InputError(f"{row} has no label. Fill in label{sizes.get(self.name, '')}.")
         if len(claims) > 1:
             raise InputError(f"{row}: the label and the fault's size disagree. Mend one of them.")

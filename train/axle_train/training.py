@@ -54,7 +54,11 @@ def train(
     `start` is a model folder whose weights to begin with, or "scratch". Left out, it is the shipped
     model where that has the same network and input. `epochs` and `wavelet` default to the size's.
     """
-    if architecture not in ARCHITECTURES or size not in RECIPES or (epochs is not None and epochs < 2):
+    if (
+        architecture not in ARCHITECTURES
+        or size not in RECIPES
+        or (epochs is not None and epochs < 2)
+    ):
         raise InputError(
             f"Train one of {', '.join(ARCHITECTURES)}, of size {' or '.join(RECIPES)}, "
             "for at least 2 epochs."
@@ -67,9 +71,15 @@ def train(
         rng = np.random.default_rng(seed)
         examples = load_examples(data, entries, goal, signal, hints)
         training_runs, held_out_runs = split_runs(group_runs(examples), goal.classes, rng)
-        training, held_out = ([e for run in runs for e in run] for runs in (training_runs, held_out_runs))
+        training, held_out = (
+            [e for run in runs for e in run] for runs in (training_runs, held_out_runs)
+        )
         sized = any(e.label and np.isfinite(e.size_mm) for e in training)
-        sizing = Sizing(unit_mm=SIZE_UNITS_MM[goal.name], interval=WIDE_INTERVAL) if sized or origin and origin.card.sizing else None
+        sizing = (
+            Sizing(unit_mm=SIZE_UNITS_MM[goal.name], interval=WIDE_INTERVAL)
+            if sized or (origin and origin.card.sizing)
+            else None
+        )
 
         torch.manual_seed(seed)
         thresholds = architecture != "resnet"
@@ -104,16 +114,22 @@ def train(
 
         write_onnx(network, signal, folder / model.NETWORK)
         write_weights(network, folder / model.WEIGHTS)
-        np.save(folder / model.TRAINED_ON, np.unique(np.uint64([e.fingerprint for e in training])))
+        np.save(
+            folder / model.TRAINED_ON,
+            np.unique(np.array([e.fingerprint for e in training], np.uint64)),
+        )
         np.save(folder / model.CALIBRATION_FRAMES, windows[0].draw(rng, CALIBRATION_FRAMES).frames)
         np.save(folder / model.CHECK_FRAMES, windows[1].draw(rng, CHECK_FRAMES).frames)
         outcomes = Outcomes.of(card, torch_network(network, signal), held_out)
         card = card.model_copy(
             update={
                 "sharpness": fit_sharpness(outcomes),
-                "sizing": sizing and sizing.model_copy(update={"interval": size_interval(outcomes)}),
+                "sizing": sizing
+                and sizing.model_copy(update={"interval": size_interval(outcomes)}),
                 "onnx_sha256": file_sha256(folder / model.NETWORK),
-                "training": card.training.model_copy(update={"held_out": outcomes.scores(), "curve": curve}),
+                "training": card.training.model_copy(
+                    update={"held_out": outcomes.scores(), "curve": curve}
+                ),
             }
         )
         card.write(folder / model.CARD)
@@ -122,7 +138,13 @@ def train(
 
 
 def _signal(
-    usual: Signal, task: Task, data: Path, entries: list[Entry], hints: Hints, wavelet: bool | None, vertical_only: bool
+    usual: Signal,
+    task: Task,
+    data: Path,
+    entries: list[Entry],
+    hints: Hints,
+    wavelet: bool | None,
+    vertical_only: bool,
 ) -> Signal:
     fields = usual.model_dump()
     if wavelet is not None:
@@ -132,13 +154,15 @@ def _signal(
             not entries[0].channel and len(entries[0].read(data, hints).channels) >= 4
         )
         fields["channels"] = 4 if lateral and not vertical_only else 2
-    if task.name == "classes":  # at the lowest rate, or the band would give a recording's class away
+    if task.name == "classes":  # at the lowest rate, or the band would give a class away
         rates = (entry.rate_hz or entry.read(data, hints).rate_hz for entry in entries)
         fields["rate_hz"] = int(np.clip(round(min(rates)), 200, 100_000))
     return Signal.model_validate(fields)
 
 
-def _origin(start: Path | str | None, task: Task, signal: Signal, architecture: str, size: str) -> Model | None:
+def _origin(
+    start: Path | str | None, task: Task, signal: Signal, architecture: str, size: str
+) -> Model | None:
     folder = SHIPPED.get(task.name) if start is None else None if start == SCRATCH else Path(start)
     if folder is None:
         return None
@@ -148,7 +172,9 @@ def _origin(start: Path | str | None, task: Task, signal: Signal, architecture: 
     if (card.classes, card.signal, card.training.architecture, card.training.size) == ours:
         return origin
     if start is not None:
-        raise InputError(f"{folder} has other classes, input or network than this training. Give another --start.")
+        raise InputError(
+            f"{folder} has other classes, input or network than this training. Give another --start."
+        )
     return None
 
 
@@ -171,11 +197,18 @@ def _known(training: list[Example], signal: Signal, origin: Model | None) -> Kno
 
 
 def _fit_and_record(
-    network: ResNet, card: ModelCard, stages: list[Stage], windows: list[Windows], checkpoint: Checkpoint
+    network: ResNet,
+    card: ModelCard,
+    stages: list[Stage],
+    windows: list[Windows],
+    checkpoint: Checkpoint,
 ) -> list[EpochResult]:
     seed, resume = card.training.seed, checkpoint.load()
     curve = [EpochResult.model_validate(result) for result in resume["curve"]] if resume else []
-    samples = [side.draw(np.random.default_rng(seed), min(CURVE_FRAMES, side.per_epoch)) for side in windows]
+    samples = [
+        side.draw(np.random.default_rng(seed), min(CURVE_FRAMES, side.per_epoch))
+        for side in windows
+    ]
     unit_mm = card.sizing.unit_mm if card.sizing else 1
     for epoch in fit(network, windows[0], stages, unit_mm, seed, resume):
         curve.append(epoch.result(network, card.signal, *samples))

@@ -16,6 +16,7 @@ VIEW_NOISE = 0.04  # at most, of the window's RMS
 GAIN_OCTAVES = 0.1
 COLOUR_POINTS, COLOUR_OCTAVES, COLOUR_RADIANS = 8, 0.08, 0.25
 WITHOUT_SPEED_SHARE = 0.5
+SIGNS = np.array([1, -1], np.float32)
 
 
 class Batch(NamedTuple):
@@ -71,14 +72,16 @@ Source = Windows | FixedWindows
 def with_noise(rng: Generator, signal: Signal, frames: Array) -> Array:
     windows = signal.windows(frames).astype(np.float32)
     spread = windows.std(axis=2, keepdims=True) * rng.random((*windows.shape[:2], 1), np.float32)
-    return signal.refilled(frames, windows + VIEW_NOISE * spread * rng.standard_normal(windows.shape, np.float32))
+    return signal.refilled(
+        frames, windows + VIEW_NOISE * spread * rng.standard_normal(windows.shape, np.float32)
+    )
 
 
 def with_other_sensors(rng: Generator, signal: Signal, frames: Array) -> Array:
     """The same frames, as if from a slightly different vehicle and sensor."""
     windows = signal.windows(frames).astype(np.float32)
     if signal.channels == 1:
-        windows = _coloured(rng, windows) * rng.choice(np.float32([-1, 1]), (len(frames), 1, 1))
+        windows = _coloured(rng, windows) * rng.choice(SIGNS, (len(frames), 1, 1))
     else:
         windows = _mirrored(rng, windows)
     windows *= 2 ** rng.uniform(-GAIN_OCTAVES, GAIN_OCTAVES, (*windows.shape[:2], 1))
@@ -102,5 +105,5 @@ def _coloured(rng: Generator, windows: Array) -> Array:
 def _mirrored(rng: Generator, windows: Array) -> Array:
     """Half of the wheelsets with left and right exchanged, which reverses the lateral axis."""
     sides = windows.reshape(len(windows), 2, -1, windows.shape[2])
-    mirror = sides[:, ::-1] * np.float32([1, -1])[: sides.shape[2], None]
+    mirror = sides[:, ::-1] * SIGNS[: sides.shape[2], None]
     return np.where(rng.random((len(windows), 1, 1, 1)) < 0.5, mirror, sides).reshape(windows.shape)

@@ -122,7 +122,9 @@ class Signal(Record):
 
     def refilled(self, frames: Array, windows: Array) -> Array:
         """The same frames with other counts, which need not be whole."""
-        return self.frames(self.to_counts(windows / self.counts_per_g), frames[:, windows[0].size :])
+        return self.frames(
+            self.to_counts(windows / self.counts_per_g), frames[:, windows[0].size :]
+        )
 
     def int8_input(self, frames: Array) -> Array:
         """[frames, window, planes]."""

@@ -49,7 +49,9 @@ def whiten(fine: Array, order: int) -> Array:
         miss = (taps[:step] * lagged[step:0:-1]).sum()
         reflection = -np.sign(miss) * min(abs(miss) // error, one - 1)
         taps[1 : step + 1] += reflection * taps[:step][::-1] >> PREDICTOR_BITS
-        error = max(1, error - (error * (reflection * reflection >> PREDICTOR_BITS) >> PREDICTOR_BITS))
+        error = max(
+            1, error - (error * (reflection * reflection >> PREDICTOR_BITS) >> PREDICTOR_BITS)
+        )
     sums = np.zeros(len(fine))
     settled = sums[order:]
     for lag in range(order + 1):
@@ -96,7 +98,7 @@ def find_period(white: Array, shortest: int, longest: int, expected: Array) -> t
 
 @compiled
 def average_revolutions(white: Array, period: int, reach: int) -> Array:
-    """Each sample's mean with those whole periods away, up to `reach` samples and within the window."""
+    """Each sample's mean with those whole periods away, up to `reach` and within the window."""
     length = len(white)
     sums, counts = white * np.float32(1 << PHASE_BITS), np.ones(length, np.float32)
     most = max(1, (reach << PERIOD_BITS) // period)

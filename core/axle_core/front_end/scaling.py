@@ -1,23 +1,29 @@
 """From wide integers to int8: the reference for the firmware's `scaling.h`."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import numba
-import numpy as np
 
 from axle_core.arrays import Array
 
 STEPS_PER_OCTAVE = 32
 
-# Sums that are taken in floating point hold whole numbers, so their order changes nothing.
-compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def compiled(function: Function) -> Function:
+    """Sums that are taken in floating point hold whole numbers, so their order changes nothing."""
+    jit = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+    return cast(Function, jit(function))
 
 
 @compiled
 def root_mean_square(values: Array) -> int:
     squares = 0
     for i in range(len(values)):
-        squares += np.int64(values[i]) * np.int64(values[i])
+        squares += values[i] * values[i]
     mean = squares // len(values)
     root = int(math.sqrt(mean))
     return max(1, root - (root * root > mean))
@@ -27,7 +33,7 @@ def root_mean_square(values: Array) -> int:
 def normalise(values: Array, rms: int, steps: int, limit: int, out: Array) -> None:
     """Write `values` with `steps` to the RMS, rounded away from zero."""
     for i in range(len(values)):
-        size = min(np.int32((abs(values[i]) * np.float64(steps) + rms // 2) / rms), limit)
+        size = min(int((abs(values[i]) * float(steps) + rms // 2) / rms), limit)
         out[i] = -size if values[i] < 0 else size
 
 

@@ -68,7 +68,9 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    page = templates.get_template("page.html.j2").render(title=title, sections=sections, maker=MAKER)
+    page = templates.get_template("page.html.j2").render(
+        title=title, sections=sections, maker=MAKER
+    )
     path.write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -38,7 +38,9 @@ class Recording:
     def stretches(self, channel: str, seconds: float = 0) -> list[slice]:
         """The parts of a channel that have no defect and last at least this long."""
         shortest = max(1, math.ceil(round(seconds * self.rate_hz, 6)))
-        return sound_stretches(self.surveys[channel].defects.values(), len(self.channels[channel]), shortest)
+        return sound_stretches(
+            self.surveys[channel].defects.values(), len(self.channels[channel]), shortest
+        )
 
     def describe_defects(self, channel: str) -> list[str]:
         lines = []

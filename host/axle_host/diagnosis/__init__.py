@@ -1,41 +1,27 @@
 """A verdict for every wheel in recordings, data sets or a fleet's archive."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from axle_core.cluster import map_on_dask
 from axle_core.dataset import Entry, find_manifest, is_recording, read_manifest
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, ModelCard
+from axle_core.outputs import check_replaceable, output_folder, written_as
 from axle_core.placement import axis_of
 from axle_core.progress import progress
 from axle_core.subjects import Placed, Subject, group_entries, read_channels, subjects_of
 from axle_core.verdict import UNKNOWN, Finding, judge
 from axle_export.scoring import Int8Model, score
 from axle_host.diagnosis.actions import Action, Limits, action_for
+from axle_host.diagnosis.result import Diagnosis
 
 SLOWEST_LOGGER_HZ = 1000  # that the simulator has
 RATE_MARGIN = 0.9
 GROUPS_PER_TASK = 8
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    file: Path
-    channel: str | None
-    """None if the file could not be read."""
-    task: str
-    finding: Finding
-    action: Action
-    entry: Entry
-    defects: Sequence[str] = ()
-
-    @property
-    def is_error(self) -> bool:
-        return self.channel is None
+REPORT = "fleet report"
 
 
 def diagnose(
@@ -43,32 +29,38 @@ def diagnose(
     model: Path | None = None,
     hints: Hints | None = None,
     limits: Limits | None = None,
+    out: Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Iterator[Diagnosis]:
+) -> list[Diagnosis]:
     """Judge each wheel with `model`, a model folder or a bundle, in int8.
 
     Left out, it is the shipped flat model, and the shipped radius model too for each axle that has
     its four channels. A file that cannot be read gives one `unknown`, and the rest go on.
+    `out` is a folder for a table and an HTML report.
     """
+    if out:
+        check_replaceable(out, REPORT)
     found = [pair for path in paths for pair in _find(path)]
     main = Int8Model.open(model or SHIPPED["flat"])
     models = [main] if model else [main, Int8Model.open(SHIPPED["radius"])]
     signal = models[-1].card.signal
-    jobs = [(folder, group) for folder, entries in found for group in group_entries(entries, signal)]
+    jobs = [
+        (folder, group) for folder, entries in found for group in group_entries(entries, signal)
+    ]
     size = max(1, min(GROUPS_PER_TASK, len(jobs) // GROUPS_PER_TASK))
     tasks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
     run = partial(_diagnose_groups, models, hints or Hints(), limits or Limits())
     if not tasks:
         raise InputError("The manifest has no vertical channel. Mend its column `axis`.")
-    if len(tasks) == 1 and scheduler is None:
-        yield from run(tasks[0])
-        return
-    from axle_core.cluster import map_on_dask  # one file should not wait for Dask to load
+    results = progress(map_on_dask(run, tasks, workers, scheduler), "Diagnosing", len(tasks))
+    diagnoses = [diagnosis for result in results for diagnosis in result]
+    if out:
+        from axle_host.diagnosis.fleet import write_fleet_report  # loads matplotlib
 
-    with closing(map_on_dask(run, tasks, workers, scheduler)) as results:
-        for diagnoses in progress(results, "Diagnosing", len(tasks)):
-            yield from diagnoses
+        with output_folder(out, REPORT) as folder:
+            write_fleet_report(diagnoses, folder)
+    return diagnoses
 
 
 def _find(path: Path) -> list[tuple[Path, list[Entry]]]:
@@ -81,6 +73,8 @@ def _find(path: Path) -> list[tuple[Path, list[Entry]]]:
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, list[Entry]]]:
+    if written_as(folder) == REPORT:
+        return
     if find_manifest(folder):
         yield folder, read_manifest(folder, must_exist=False)
         return
@@ -95,7 +89,7 @@ def _walk(folder: Path) -> Iterator[tuple[Path, list[Entry]]]:
 def _diagnose_groups(
     models: list[Int8Model], hints: Hints, limits: Limits, jobs: list[tuple[Path, list[Entry]]]
 ) -> list[Diagnosis]:
-    """Each file is read once for all the models. Those after the first pass over what they cannot use."""
+    """A file is read once for all models. Those after the first pass over what is not for them."""
     networks = [cache(model.network) for model in models]
     diagnoses = []
     for folder, group in jobs:
@@ -108,11 +102,21 @@ def _diagnose_groups(
         for model, network in zip(models, networks, strict=True) if placed else ():
             card = model.card
             try:
-                for subject in subjects_of(_vertical(placed) if card.signal.channels == 1 else placed, card.signal):
+                for subject in subjects_of(
+                    _vertical(placed) if card.signal.channels == 1 else placed, card.signal
+                ):
                     finding = _unfit(card, subject) or judge(card, score(card, network(), subject))
                     action = action_for(card.task, finding, limits)
                     diagnoses.append(
-                        Diagnosis(subject.path, subject.name, card.task, finding, action, subject.entry, subject.defects)
+                        Diagnosis(
+                            subject.path,
+                            subject.name,
+                            card.task,
+                            finding,
+                            action,
+                            subject.entry,
+                            subject.defects,
+                        )
                     )
             except InputError as error:
                 if model is models[0]:

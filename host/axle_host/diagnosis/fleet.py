@@ -4,58 +4,36 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from axle_core.model import HEALTHY
+from axle_core.pages import Grid, Section, Trend, percent, write_page
 from axle_core.table import plain_name, write_rows
 from axle_core.verdict import UNKNOWN
-from axle_host.diagnosis import Diagnosis
-from axle_host.diagnosis.actions import Action, upper_bound_mm
+from axle_host.diagnosis.actions import Action
+from axle_host.diagnosis.result import Diagnosis
 
-KIND = "fleet report"
 TABLE, PAGE = "diagnoses.csv", "report.html"
 LISTED_WHEELS = 2000
 TREND_POINTS = 60
 DATE = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)(?:[T_ -]?(\d\d)[-_.:]?(\d\d)(?:[-_.:]?\d\d)?)?(?!\d)"
+    r"(?<!\d)((?:19|20)\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)"
+    r"(?:[T_ -]?(\d\d)[-_.:]?(\d\d)(?:[-_.:]?\d\d)?)?(?!\d)"
 )
 MARKS = {Action.REMOVE: "bad", Action.PLAN: "bad", Action.WATCH: "doubt", Action.CHECK: "doubt"}
 
 
-def fields(diagnosis: Diagnosis) -> dict[str, Any]:
-    """As `diagnose --json` prints it."""
-    finding = diagnosis.finding
-    low, high = finding.size_interval_mm or (None, None)
-    figures = {
-        "probability": finding.probability,
-        "size_mm": finding.size_mm,
-        "size_low_mm": low,
-        "size_high_mm": high,
-        "bound_mm": upper_bound_mm(diagnosis.task, finding),
-        "onset_s": finding.onset_s,
-    }
-    return {
-        "file": str(diagnosis.file),
-        "channel": diagnosis.channel,
-        "task": diagnosis.task,
-        "verdict": finding.verdict,
-        **{key: value and round(value, 5 if key == "probability" else 2) for key, value in figures.items()},
-        "action": diagnosis.action.value,
-        "reason": finding.reason,
-        "defects": "; ".join(diagnosis.defects) or None,
-    }
-
-
 def write_fleet_report(diagnoses: Sequence[Diagnosis], folder: Path) -> None:
-    from axle_core.pages import Grid, Section, Trend, decimal, percent, write_page  # loads matplotlib
-
     histories = defaultdict(list)
     for diagnosis in sorted(diagnoses, key=_date):
         histories[_wheel(diagnosis), diagnosis.task].append(diagnosis)
     wheels = sorted(histories.items(), key=lambda item: _urgency(_present(item[1])))
     write_rows(
         folder / TABLE,
-        [{"wheel": name, "date": _date(d), **fields(d)} for (name, _), history in wheels for d in history],
+        [
+            {"wheel": name, "date": _date(d), **d.fields()}
+            for (name, _), history in wheels
+            for d in history
+        ],
     )
 
     rows: list[list[str | Trend]] = []
@@ -73,7 +51,8 @@ def write_fleet_report(diagnoses: Sequence[Diagnosis], folder: Path) -> None:
                 f"{finding.size_mm:.1f} ({low:.1f} to {high:.1f})" if faulty and high else "",
                 _date(now),
                 Trend(trend, max(1, *(size or 0 for size in trend))) if len(history) > 1 else "",
-                finding.reason or (f"later unknown: {latest.finding.reason}" if latest is not now else ""),
+                finding.reason
+                or (f"later unknown: {latest.finding.reason}" if latest is not now else ""),
             ]
         )
     actions = [_present(history).action for _, history in wheels]
@@ -81,8 +60,9 @@ def write_fleet_report(diagnoses: Sequence[Diagnosis], folder: Path) -> None:
     text = (
         f"{len(diagnoses):,} diagnoses of {len(wheels):,} wheels and axles: "
         + ", ".join(f"{counts[action]:,} {action}" for action in Action if counts[action])
-        + ". Each shows its latest verdict other than unknown. The trend is the fault's size, with "
-        f"zero for healthy. {TABLE} has every diagnosis. This is not a certified safety device."
+        + ". Each shows its latest verdict other than unknown. The trend is the fault's size, "
+        f"with zero for healthy. {TABLE} has every diagnosis. "
+        "This is not a certified safety device."
     )
     header = ["wheel", "action", "verdict", "probability", "size, mm", "date", "trend", "remark"]
     grid = Grid(header, rows, [MARKS.get(action, "") for action in actions])
@@ -94,7 +74,7 @@ def _note(diagnosis: Diagnosis, column: str) -> str | None:
 
 
 def _wheel(diagnosis: Diagnosis) -> str:
-    """Recordings are of one wheel if a manifest says so, or if their paths differ only in a date."""
+    """Recordings are of one wheel if a manifest says so, or their paths differ only in a date."""
     if name := _note(diagnosis, "wheel"):
         return name if diagnosis.entry.channel else f"{name}, {diagnosis.channel}"
     parts = (DATE.sub("", part).strip("-_. ") for part in diagnosis.file.with_suffix("").parts)
@@ -111,14 +91,16 @@ def _date(diagnosis: Diagnosis) -> str:
 
 
 def _present(history: list[Diagnosis]) -> Diagnosis:
-    """A later recording that tells nothing must not hide a fault. With no dates, the worst counts."""
+    """A later recording that tells nothing must not hide a fault. Of one date, the worst counts."""
     judged = [d for d in history if d.finding.verdict != UNKNOWN] or history
     return min((d for d in judged if _date(d) == _date(judged[-1])), key=_urgency)
 
 
 def _urgency(diagnosis: Diagnosis) -> tuple[int, float]:
     finding = diagnosis.finding
-    return list(Action).index(diagnosis.action), -(finding.probability or 0) * (finding.size_mm or 1)
+    return list(Action).index(diagnosis.action), -(finding.probability or 0) * (
+        finding.size_mm or 1
+    )
 
 
 def _fault_size(diagnosis: Diagnosis) -> float | None:

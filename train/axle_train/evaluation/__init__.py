@@ -14,6 +14,18 @@ from axle_train.evaluation.outcomes import Outcomes
 from axle_train.examples import group_runs, load_examples
 from axle_train.tasks import Task
 
+FIGURES = {
+    "run_accuracy": ("accuracy for each wheel", ".1%"),
+    "window_accuracy": ("accuracy for each window", ".1%"),
+    "run_recall": ("faults found", ".1%"),
+    "run_false_alarms": ("false alarms", ".1%"),
+    "recall_at_1_percent": ("faults found at 1 % false alarms", ".1%"),
+    "auc": ("area under the ROC curve", ".3f"),
+    "size_error_mm": ("mean error in a fault's size, mm", ".2f"),
+    "size_r2_of_faults": ("R² of the size, over faults", ".2f"),
+    "size_r2": ("R² of probability times size, over all wheels", ".2f"),
+}
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -23,6 +35,15 @@ class Evaluation:
     trained_on: int
     """Wheels that were left out because the model was trained on their run."""
     report: Path
+
+    def summary(self) -> list[tuple[str, str, str]]:
+        """Each figure's name, and its value in int8 and in float."""
+        int8, exact = self.int8.figures(), self.exact.figures()
+        return [
+            (name, format(int8[key], form), format(exact[key], form))
+            for key, (name, form) in FIGURES.items()
+            if int8.get(key) is not None
+        ]
 
 
 def evaluate(source: Path, data: Path, out: Path, hints: Hints | None = None) -> Evaluation:
@@ -42,7 +63,11 @@ def evaluate(source: Path, data: Path, out: Path, hints: Hints | None = None) ->
         runs = [run for run in group_runs(every) if not any(e.fingerprint in seen for e in run)]
         if not (examples := [example for run in runs for example in run]):
             raise InputError(f"{source} was trained on every run of {data}. Give other data.")
-        outcomes = [Outcomes.of(card, run, examples) for run in (int8.network(), int8.float_network())]
+        outcomes = [
+            Outcomes.of(card, run, examples) for run in (int8.network(), int8.float_network())
+        ]
         evaluation = Evaluation(outcomes[0], outcomes[1], len(every) - len(examples), out)
-        write_report(page, f"{source.resolve().name} on {data.resolve().name}", int8, examples, evaluation)
+        write_report(
+            page, f"{source.resolve().name} on {data.resolve().name}", int8, examples, evaluation
+        )
     return evaluation

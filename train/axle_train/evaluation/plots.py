@@ -24,19 +24,24 @@ def plot_noise(section: Section, title: str, accuracies: dict[str, list[float]])
         axes.invert_xaxis()
 
 
-def plot_insides(section: Section, name: str, classes: list[str], signal: Signal, pooling: Network, sample: Batch) -> None:
+def plot_insides(
+    section: Section, name: str, classes: list[str], signal: Signal, pooling: Network, sample: Batch
+) -> None:
     (features,) = pooling(sample.frames)
     if len(features) > 4:
         perplexity = min(30, len(features) / 4)
         points = TSNE(perplexity=perplexity, random_state=0).fit_transform(features)
         with section.plot(f"{name} t-SNE of the pooling layer".strip()) as axes:
             for label, text in enumerate(classes):
-                axes.scatter(*points[sample.labels == label].T, s=6, label=text)
+                x, y = points[sample.labels == label].T
+                axes.scatter(x, y, s=6, label=text)
             axes.set(xticks=[], yticks=[])
     if len(faulty := sample.frames[sample.labels > 0][:TRANSFER_FRAMES]):
         hertz, moves = probes.transfer_function(pooling, signal, faulty)
         title = f"{name} Transfer function, on faults".strip()
-        with section.plot(title, "band raised by 6 dB, Hz", "change of the pooled features, %") as axes:
+        with section.plot(
+            title, "band raised by 6 dB, Hz", "change of the pooled features, %"
+        ) as axes:
             axes.plot(hertz, 100 * moves)
             if classes[-1] in ("flat", "radius"):
                 modes = [mode for mode in WHEELSET_MODES_HZ if mode < hertz[-1]]
@@ -44,7 +49,11 @@ def plot_insides(section: Section, name: str, classes: list[str], signal: Signal
 
 
 def plot_curve(section: Section, title: str, curve: Sequence[EpochResult]) -> None:
-    scored = [(n, e.training_accuracy, e.held_out_accuracy) for n, e in enumerate(curve, 1) if e.held_out_accuracy]
+    scored = [
+        (n, e.training_accuracy, e.held_out_accuracy)
+        for n, e in enumerate(curve, 1)
+        if e.held_out_accuracy
+    ]
     if scored:
         epochs, trained, held_out = np.array(scored, float).T
         with section.plot(title, "epoch", "windows right, %") as axes:
@@ -56,5 +65,3 @@ def plot_sizes(section: Section, title: str, true_mm: Array, estimated_mm: Array
     with section.plot(title, "true size, mm", "estimate, mm") as axes:
         axes.scatter(true_mm, estimated_mm, s=5, alpha=0.5)
         axes.axline((true_mm.min(),) * 2, slope=1, color="grey", lw=0.8)
-
-

@@ -18,7 +18,7 @@ PROBE_GAIN = 2  # 6 dB
 def noise_accuracy(
     network: Network, signal: Signal, frames: Array, labels: Array, rng: Generator
 ) -> list[float]:
-    """The share of windows right, with white noise at each of `NOISE_RATIOS_DB` below the signal."""
+    """The share of windows right, with white noise each of `NOISE_RATIOS_DB` below the signal."""
     windows = signal.windows(frames).astype(float)
     noise = rng.standard_normal(windows.shape) * windows.std(axis=2, keepdims=True)
     noisy = (signal.refilled(frames, windows + noise * 10 ** (-db / 20)) for db in NOISE_RATIOS_DB)
@@ -28,10 +28,14 @@ def noise_accuracy(
 def pooling_layer(model: Int8Model) -> Network:
     """The float model up to its last mean."""
     proto = onnx.shape_inference.infer_shapes(onnx.load(model.float_path))
-    means = [node for node in proto.graph.node if node.op_type in ("ReduceMean", "GlobalAveragePool")]
+    means = [
+        node for node in proto.graph.node if node.op_type in ("ReduceMean", "GlobalAveragePool")
+    ]
     name = proto.graph.input[0].name
     cut = Extractor(proto).extract_model([name], [means[-1].output[0]])
-    session = onnxruntime.InferenceSession(cut.SerializeToString(), providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        cut.SerializeToString(), providers=["CPUExecutionProvider"]
+    )
 
     def run(frames: Array) -> list[Array]:
         planes = model.card.signal.float_input(frames)

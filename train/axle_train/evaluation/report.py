@@ -5,34 +5,22 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from sklearn.manifold import TSNE
 from sklearn.metrics import confusion_matrix, roc_curve
 
 from axle_core.arrays import Array
-from axle_core.model import EpochResult, ModelCard
+from axle_core.model import ModelCard
 from axle_core.pages import Grid, Section, decimal, percent, write_page
 from axle_core.verdict import UNKNOWN
-from axle_export.scoring import Int8Model, Network
+from axle_export.scoring import Int8Model
 from axle_train.evaluation import Evaluation, probes
 from axle_train.evaluation.outcomes import Outcomes
 from axle_train.evaluation.plots import plot_curve, plot_insides, plot_noise, plot_sizes
 from axle_train.examples import Example
-from axle_train.windows import Batch, Windows
+from axle_train.windows import Windows
 
 SPEEDS_KMH = (0, 30, 100, 200, 300, 500)
 SIZES_MM = {"flat": (0, 19, 27, 38, 50, 65, 200), "radius": (0, 1, 1.5, 2, 3, 4, 6, 20)}
 PROBE_FRAMES = 600
-FIGURES = {
-    "run_accuracy": ("accuracy for each wheel", percent),
-    "window_accuracy": ("accuracy for each window", percent),
-    "run_recall": ("faults found", percent),
-    "run_false_alarms": ("false alarms", percent),
-    "recall_at_1_percent": ("faults found at 1 % false alarms", percent),
-    "auc": ("area under the ROC curve", lambda value: decimal(value, 3)),
-    "size_error_mm": ("mean error in a fault's size, mm", decimal),
-    "size_r2_of_faults": ("R² of the size, over faults", decimal),
-    "size_r2": ("R² of probability times size, over all wheels", decimal),
-}
 
 
 def write_report(
@@ -66,14 +54,14 @@ def _summary(card: ModelCard, examples: list[Example], evaluation: Evaluation) -
         f"The model was trained on: {', '.join(card.training.sources)}. "
     )
     if evaluation.trained_on:
-        text += f"{evaluation.trained_on:,} more are left out, because it was trained on their runs. "
-    int8, exact = evaluation.int8.figures(), evaluation.exact.figures()
-    rows = [
-        (name, show(int8[key]), show(exact[key]))
-        for key, (name, show) in FIGURES.items()
-        if int8.get(key) is not None
-    ]
-    return Section("Summary", text + "A wheel's answer is its likeliest class.", Grid(["", "int8", "float"], rows))
+        text += (
+            f"{evaluation.trained_on:,} more are left out, because it was trained on their runs. "
+        )
+    return Section(
+        "Summary",
+        text + "A wheel's answer is its likeliest class.",
+        Grid(["", "int8", "float"], evaluation.summary()),
+    )
 
 
 def _verdicts(card: ModelCard, outcomes: Outcomes) -> Section:
@@ -85,7 +73,11 @@ def _verdicts(card: ModelCard, outcomes: Outcomes) -> Section:
         for label, name in enumerate(card.classes)
         for given in [outcomes.verdicts[outcomes.labels == label]]
     ]
-    header = ["truth", *(f"likeliest {c}" for c in card.classes), *(f"verdict {v}" for v in verdicts)]
+    header = [
+        "truth",
+        *(f"likeliest {c}" for c in card.classes),
+        *(f"verdict {v}" for v in verdicts),
+    ]
     return Section("Confusion", "In int8. The verdicts are those of diagnose.", Grid(header, rows))
 
 
@@ -101,7 +93,9 @@ def _confidence(evaluation: Evaluation) -> Section:
             bins = np.digitize(int8.fault_probabilities, np.linspace(0.1, 0.9, 9))
             groups = [int8.where(bins == number) for number in np.unique(bins)]
             stated = [group.fault_probabilities.mean() for group in groups]
-            errors = [np.sqrt(p * (1 - p) / len(g.labels)) for p, g in zip(stated, groups, strict=True)]
+            errors = [
+                np.sqrt(p * (1 - p) / len(g.labels)) for p, g in zip(stated, groups, strict=True)
+            ]
             axes.errorbar(stated, [group.faulty.mean() for group in groups], errors, fmt="o-")
             axes.axline((0, 0), slope=1, color="grey", lw=0.8)
     return section
@@ -109,13 +103,17 @@ def _confidence(evaluation: Evaluation) -> Section:
 
 def _by_size(card: ModelCard, outcomes: Outcomes) -> Section:
     faults, sized = outcomes.where(outcomes.faulty), outcomes.sized
-    section = _breakdown("By the fault's size", "mm", faults, faults.true_sizes_mm, SIZES_MM.get(card.task, ()))
+    section = _breakdown(
+        "By the fault's size", "mm", faults, faults.true_sizes_mm, SIZES_MM.get(card.task, ())
+    )
     if len(sized.labels):
         plot_sizes(section, "Estimated against true size", sized.true_sizes_mm, sized.sizes_mm)
     return section
 
 
-def _breakdown(title: str, unit: str, outcomes: Outcomes, values: Array, edges: Sequence[float]) -> Section:
+def _breakdown(
+    title: str, unit: str, outcomes: Outcomes, values: Array, edges: Sequence[float]
+) -> Section:
     rows = []
     for low, high in pairwise(edges):
         if (chosen := (low <= values) & (values < high)).any():

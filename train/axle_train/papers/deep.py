@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from axle_core.front_end import Signal
-from axle_core.model import HEALTHY, EpochResult, TaskName
+from axle_core.model import HEALTHY, TaskName
 from axle_core.pages import Section
 from axle_core.progress import log
 from axle_train.evaluation import plots, probes
@@ -26,11 +26,19 @@ PAPER = RECIPES["paper"]
 # Training and test accuracy for each architecture, then MSE (mm²), MAE (mm) and R² of the size.
 PUBLISHED: dict[TaskName, tuple[list[tuple[str, str]], tuple[str, str, str]]] = {
     "radius": (
-        [("99.67 ± 0.22", "89.59 ± 0.41"), ("99.83 ± 0.11", "91.63 ± 0.21"), ("99.89 ± 0.11", "92.14 ± 0.10")],
+        [
+            ("99.67 ± 0.22", "89.59 ± 0.41"),
+            ("99.83 ± 0.11", "91.63 ± 0.21"),
+            ("99.89 ± 0.11", "92.14 ± 0.10"),
+        ],
         ("4.35", "1.6", "0.76"),
     ),
     "flat": (
-        [("99.83 ± 0.12", "95.97 ± 0.22"), ("99.92 ± 0.06", "96.88 ± 0.14"), ("99.97 ± 0.03", "97.36 ± 0.09")],
+        [
+            ("99.83 ± 0.12", "95.97 ± 0.22"),
+            ("99.92 ± 0.06", "96.88 ± 0.14"),
+            ("99.97 ± 0.03", "97.36 ± 0.09"),
+        ],
         ("4.21", "1.5", "0.83"),
     ),
 }
@@ -49,18 +57,24 @@ class Scale:
     seeds: int
 
     def stages(self, architecture: str) -> list[Stage]:
-        stages = PAPER.stages(self.epochs, architecture, False, sized=architecture == ARCHITECTURES[-1])
+        stages = PAPER.stages(
+            self.epochs, architecture, False, sized=architecture == ARCHITECTURES[-1]
+        )
         if self.epochs >= PAPER.default_epochs:
             return stages
         return [replace(s, optimiser=adam, batch=32, learning_rate=one_cycle(3e-3)) for s in stages]
 
     def __str__(self) -> str:
-        text = f"Our simulator stands in for SIMPACK: {self.runs} runs of 4.1 s, vertical channels only, each with a new vehicle and track. "
+        text = f"Our simulator stands in for SIMPACK: {self.runs} runs of 4.1 s, "
+        text += "vertical channels only, each with a new vehicle and track. "
         if self.narrowing > 1:
             text += f"The network has 1/{self.narrowing} of the paper's widths. "
         if self.epochs < PAPER.default_epochs:
-            text += f"Each stage has {self.epochs} epochs of AdamW, and not 50 of SGD, which would not converge in so few. "
-        return text + f"Figures are for windows, as mean ± standard deviation over {self.seeds} seeds."
+            text += f"Each stage has {self.epochs} epochs of AdamW, "
+            text += "and not 50 of SGD, which would not converge in so few. "
+        return (
+            text + f"Figures are for windows, as mean ± standard deviation over {self.seeds} seeds."
+        )
 
 
 def deep_tables(scale: Scale) -> tuple[list[Comparison], list[Section]]:
@@ -69,7 +83,11 @@ def deep_tables(scale: Scale) -> tuple[list[Comparison], list[Section]]:
         "Paper 1, Table 5: the fault's size",
         f"{scale} Sizes are those of faulty wheels; a flat's is its length. The paper's errors "
         "have no unit, and are taken to be in metres. For flats they may be of the depth.",
-        {(task, m): f for task in PUBLISHED for m, f in zip(SIZE_MEASURES, PUBLISHED[task][1], strict=True)},
+        {
+            (task, m): f
+            for task in PUBLISHED
+            for m, f in zip(SIZE_MEASURES, PUBLISHED[task][1], strict=True)
+        },
         digits=2,
     )
     tables, figures = zip(*(_study(task, scale, sizes) for task in PUBLISHED), strict=True)
@@ -83,9 +101,16 @@ def _study(task: TaskName, scale: Scale, sizes: Comparison) -> tuple[Comparison,
         for architecture, figures in zip(ARCHITECTURES, PUBLISHED[task][0], strict=True)
         for measure, figure in zip(ACCURACIES, figures, strict=True)
     }
-    published |= {(architecture, "test accuracy at 0 dB of noise, %"): "" for architecture in ARCHITECTURES}
-    table = Comparison(f"paper1_table{number}", f"Paper 1, Table {number}: {task}", str(scale), published)
-    figures = Section(f"Paper 1's figures: {task}", "Split by run. Noise is over all seeds, and the rest of the first.")
+    published |= {
+        (architecture, "test accuracy at 0 dB of noise, %"): "" for architecture in ARCHITECTURES
+    }
+    table = Comparison(
+        f"paper1_table{number}", f"Paper 1, Table {number}: {task}", str(scale), published
+    )
+    figures = Section(
+        f"Paper 1's figures: {task}",
+        "Split by run. Noise is over all seeds, and the rest of the first.",
+    )
     signal = PAPER.signal(task).model_copy(update={"channels": 2 if task == "radius" else 1})
     windows, runs = _simulate(Task(task, classes), signal, scale.runs)
     noise = defaultdict(list)
@@ -93,12 +118,20 @@ def _study(task: TaskName, scale: Scale, sizes: Comparison) -> tuple[Comparison,
         log.info("Paper 1, %s, split %s, seed %d: %s", task, split, seed, architecture)
         rng = np.random.default_rng(seed)
         groups = runs if split == "by run" else np.arange(len(runs))
-        tested = np.isin(groups, rng.permutation(groups.max() + 1)[: round(TEST_SHARE * (groups.max() + 1))])
+        tested = np.isin(
+            groups, rng.permutation(groups.max() + 1)[: round(TEST_SHARE * (groups.max() + 1))]
+        )
         training, test = (Batch(*(part[side] for part in windows)) for side in (~tested, tested))
         shown = figures if (split, seed) == ("by run", 0) else None
 
         torch.manual_seed(seed)
-        network = ResNet(PAPER.shape.narrowed(scale.narrowing), signal.planes, 2, architecture != "resnet", sized=True)
+        network = ResNet(
+            PAPER.shape.narrowed(scale.narrowing),
+            signal.planes,
+            2,
+            architecture != "resnet",
+            sized=True,
+        )
         *classifying, sizing = scale.stages(architecture)
         source, unit_mm, curve = FixedWindows(training, signal), SIZE_UNITS_MM[task], []
         for epoch in fit(network, source, classifying, unit_mm, seed):
@@ -106,17 +139,40 @@ def _study(task: TaskName, scale: Scale, sizes: Comparison) -> tuple[Comparison,
         run = torch_network(network, signal)
         noisy = probes.noise_accuracy(run, signal, test.frames, test.labels, rng)
         noise[split, architecture].append(noisy)
-        found = [*(accuracy(network, signal, side) for side in (training, test)), noisy[probes.NOISE_RATIOS_DB.index(0)]]
-        table.add(architecture, split, {m: 100 * f for (a, m), f in zip((k for k in published if k[0] == architecture), found, strict=True)})
+        found = [
+            *(accuracy(network, signal, side) for side in (training, test)),
+            noisy[probes.NOISE_RATIOS_DB.index(0)],
+        ]
+        table.add(
+            architecture,
+            split,
+            {
+                m: 100 * f
+                for (a, m), f in zip(
+                    (k for k in published if k[0] == architecture), found, strict=True
+                )
+            },
+        )
         if shown:
             plots.plot_curve(shown, architecture, curve)
-            plots.plot_insides(shown, architecture, classes, signal, torch_network(network, signal, pooled=True), test)
+            plots.plot_insides(
+                shown,
+                architecture,
+                classes,
+                signal,
+                torch_network(network, signal, pooled=True),
+                test,
+            )
         if sizing.epochs:
             for _ in fit(network, source, [sizing], unit_mm, seed):
                 pass
             faulty = test.labels > 0
             true, estimated = test.sizes_mm[faulty], run(test.frames[faulty])[1][:, 0] * unit_mm
-            errors = (np.mean((true - estimated) ** 2), np.abs(true - estimated).mean(), r_squared(true, estimated) or 0)
+            errors = (
+                np.mean((true - estimated) ** 2),
+                np.abs(true - estimated).mean(),
+                r_squared(true, estimated) or 0,
+            )
             sizes.add(task, split, dict(zip(SIZE_MEASURES, map(float, errors), strict=True)))
             if shown:
                 plots.plot_sizes(shown, "Estimated against true size", true, estimated)
@@ -130,9 +186,15 @@ def _simulate(task: Task, signal: Signal, count: int) -> tuple[Batch, np.ndarray
     """Disjoint windows, and the run that each is from."""
     campaign = Campaign.model_validate({"fault": task.name, "runs": count})
     size = batch_size(campaign)
-    runs = [run for at in range(0, count, size) for run in simulate_batch(campaign, range(at, min(at + size, count)))]
+    runs = [
+        run
+        for at in range(0, count, size)
+        for run in simulate_batch(campaign, range(at, min(at + size, count)))
+    ]
     vertical = np.array([run.samples.reshape(len(run.samples), -1).T[::2] for run in runs])
-    windows = signal.to_counts(vertical).reshape(count, signal.channels, -1, signal.window).swapaxes(1, 2)
+    windows = (
+        signal.to_counts(vertical).reshape(count, signal.channels, -1, signal.window).swapaxes(1, 2)
+    )
     each = windows.shape[1]
     labels = np.repeat([int(run.rows[0].label != HEALTHY) for run in runs], each)
     sizes_mm = np.repeat([task.size_mm(run.rows[0], None) for run in runs], each).astype(np.float32)
@@ -145,6 +207,8 @@ def _effects(table: Comparison) -> str:
     sentences = []
     for name, gains in (("SE", se - plain), ("SCL", scl - se)):
         clear = len(gains) > 1 and abs(gains.mean()) > 2 * gains.std(ddof=1) / np.sqrt(len(gains))
-        effect = ("helps" if gains.mean() > 0 else "harms") if clear else "makes no clear difference"
+        effect = (
+            ("helps" if gains.mean() > 0 else "harms") if clear else "makes no clear difference"
+        )
         sentences.append(f"Split by run, {name} {effect} ({gains.mean():+.1f} points).")
     return " ".join(sentences)

@@ -76,10 +76,14 @@ def _slice_entry(folder: Path, entry: Entry, hints: Hints) -> Iterator[Row]:
         )
     revolution = revolution_samples(recording.rate_hz, speed, radius)
     if revolution < SHORTEST_REVOLUTION:
-        raise InputError(f"{recording.path} has {revolution:.0f} samples a revolution. Give a higher rate.")
+        raise InputError(
+            f"{recording.path} has {revolution:.0f} samples a revolution. Give a higher rate."
+        )
     for channel, values in recording.channels.items():
         named = entry.model_copy(update={"channel": channel})
         for stretch in recording.stretches(channel, revolution / recording.rate_hz):
             for piece in find_slices(values[stretch], recording.rate_hz, revolution):
-                piece = piece._replace(start=piece.start + stretch.start, stop=piece.stop + stretch.start)
+                piece = piece._replace(
+                    start=piece.start + stretch.start, stop=piece.stop + stretch.start
+                )
                 yield slice_row(named, speed, radius, piece)

@@ -33,8 +33,8 @@ def reproduce(
 ) -> list[Comparison]:
     """Write `report.html` and a CSV file for each table in the folder `out`.
 
-    With `narrowing` 1 and 50 `epochs`, paper 1's network and training are the paper's own. `data` is
-    a data set for paper 2's tables, in place of simulated runs; Table 10 needs two sources in it.
+    With `narrowing` 1 and 50 `epochs`, paper 1's network and training are the paper's own. `data`
+    is a data set for paper 2's tables, in place of simulated runs; Table 10 needs two sources.
     """
     if not 1 <= narrowing <= 16 or min(epochs, seeds) < 1 or runs < 20:
         raise InputError("Give a narrowing of 1 to 16, at least 20 runs, an epoch and a seed.")

@@ -35,7 +35,9 @@ class Comparison:
 
     def section(self) -> Section:
         header = ["", "", "paper", *(f"ours, split {split}" for split in SPLITS)]
-        return Section(self.title, self.remark, Grid(header, [list(row.values()) for row in self.rows()]))
+        return Section(
+            self.title, self.remark, Grid(header, [list(row.values()) for row in self.rows()])
+        )
 
     def _spread(self, figures: list[float]) -> str:
         spread = f" ± {np.std(figures, ddof=1):.{self.digits}f}" if len(figures) > 1 else ""

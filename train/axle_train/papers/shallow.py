@@ -24,8 +24,10 @@ from axle_train.simulator.settings import Campaign
 SPEEDS_KMH, DEPTHS_MM = range(100, 401, 50), (0.2, 0.4, 0.6)
 RADIUS_M, RATE_HZ, RUNS_PER_CELL = 0.43, 1000, 8
 TEST_SHARE, FEWEST_RUNS = 0.3, 4
-NO_LOOK_ALIKES = dict.fromkeys(["out_of_round", "polygonal_wear", "corrugation", "joints", "welds", "squats"], 0)
-STAND_INS = {
+NO_LOOK_ALIKES = dict.fromkeys(
+    ["out_of_round", "polygonal_wear", "corrugation", "joints", "welds", "squats"], 0
+)
+STAND_INS: dict[str, dict[str, object]] = {
     "vehicle": {"look_alikes": NO_LOOK_ALIKES, "roughness": {"quiet_share": 0}},
     "rig": {
         "look_alikes": NO_LOOK_ALIKES,
@@ -35,7 +37,7 @@ STAND_INS = {
 }
 METHODS = ("logistic regression", "KNN")
 # The features beside speed, and the paper's accuracy and recall for each method.
-ABLATIONS = {
+ABLATIONS: dict[int, dict[tuple[str, ...], tuple[tuple[float, float], ...]]] = {
     7: {("mean_g",): ((74.8, 69.4), (89.9, 88.5))},
     8: {
         ("fft_g",): ((94.2, 92.5), (90.3, 87.5)),
@@ -51,7 +53,11 @@ ABLATIONS = {
 DOMAINS = {7: "time", 8: "frequency", 9: "time and frequency"}
 FUSION_FEATURES = {METHODS[0]: ("envelope_share",), METHODS[1]: ("mean_g", "fft_g")}
 # MSE and R² for each method, trained on the first source, the second, and both.
-FUSION = (((0.3366, -0.353), (0.297, -0.189)), ((0.069, 0.72), (0.148, 0.401)), ((0.003, 0.987), (0.002, 0.989)))
+FUSION = (
+    ((0.3366, -0.353), (0.297, -0.189)),
+    ((0.069, 0.72), (0.148, 0.401)),
+    ((0.003, 0.987), (0.002, 0.989)),
+)
 LEAK = "healthy wheels' peaks called faults, %"
 
 
@@ -63,7 +69,11 @@ def simulated_slices() -> list[Row]:
             "seed": seed,
             "duration_s": 2,
             "speed": {"kmh": speed, "changing_share": 0},
-            "flat": {"length_mm": math.sqrt(8000 * RADIUS_M * depth), "wear": 0, "several_share": 0},
+            "flat": {
+                "length_mm": math.sqrt(8000 * RADIUS_M * depth),
+                "wear": 0,
+                "several_share": 0,
+            },
             "vehicle": {"wheel_radius_m": RADIUS_M},
             "sensor": {"rate_hz": RATE_HZ, "half_rate_share": 0, "noise_g": 0.02, "step_g": 0.01},
         }
@@ -81,31 +91,47 @@ def shallow_tables(rows: list[Row], seeds: int, origin: str) -> list[Comparison]
     slices = every[(every.wheel == "flat") & every.flat_depth_mm.notna()].copy()
     slices["depth"] = slices.flat_depth_mm.round(1).astype(str)
     decoys = every[(every.wheel == "healthy") & (every.part == "fault")]
-    if slices.groupby("source").run.nunique().reindex(every.source.unique(), fill_value=0).min() < FEWEST_RUNS:
-        raise InputError(f"Each source needs {FEWEST_RUNS} runs with a flat of known depth. Add runs.")
+    if (
+        slices.groupby("source").run.nunique().reindex(every.source.unique(), fill_value=0).min()
+        < FEWEST_RUNS
+    ):
+        raise InputError(
+            f"Each source needs {FEWEST_RUNS} runs with a flat of known depth. Add runs."
+        )
     tables = [_ablation(number, slices, decoys, seeds, origin) for number in ABLATIONS]
     return tables + ([_fusion(slices, seeds, origin)] if slices.source.nunique() == 2 else [])
 
 
-def _ablation(number: int, slices: pd.DataFrame, decoys: pd.DataFrame, seeds: int, origin: str) -> Comparison:
-    published = {}
+def _ablation(
+    number: int, slices: pd.DataFrame, decoys: pd.DataFrame, seeds: int, origin: str
+) -> Comparison:
+    published: dict[tuple[str, str], str] = {}
     for features, figures in ABLATIONS[number].items():
         for method, (accuracy, recall) in zip(METHODS, figures, strict=True):
             row = _row(features, method)
             published |= {(row, "accuracy, %"): f"{accuracy}", (row, "recall, %"): f"{recall}"}
             published |= {(row, LEAK): ""} if len(decoys) and method == METHODS[0] else {}
     remark = (
-        f"{origin} Logistic regression tells fault slices from normal ones, and KNN the depth. As in "
-        "the paper, both kinds are cut from wheels with a flat, and a window is a slice. The added "
-        "rows cut healthy wheels in the same way: a high figure means that the cut was learnt."
+        f"{origin} Logistic regression tells fault slices from normal ones, and KNN the depth. "
+        "As in the paper, both kinds are cut from wheels with a flat, and a window is a slice. "
+        "The added rows cut healthy wheels in the same way: a high figure means that the cut was learnt."
     )
-    table = Comparison(f"paper2_table{number}", f"Paper 2, Table {number}: {DOMAINS[number]} domain", remark, published)
-    for (split, training, test), features, method in product(_splits(slices, seeds), ABLATIONS[number], METHODS):
+    table = Comparison(
+        f"paper2_table{number}",
+        f"Paper 2, Table {number}: {DOMAINS[number]} domain",
+        remark,
+        published,
+    )
+    for (split, training, test), features, method in product(
+        _splits(slices, seeds), ABLATIONS[number], METHODS
+    ):
         columns, binary = ["speed_kmh", *features], method == METHODS[0]
         target = "label" if binary else "depth"
         fitted = _model(method).fit(training[columns], training[target])
         true, found = test[target], fitted.predict(test[columns])
-        recall = recall_score(true, found, labels=["fault"] if binary else true.unique(), average="macro")
+        recall = recall_score(
+            true, found, labels=["fault"] if binary else true.unique(), average="macro"
+        )
         figures = {"accuracy, %": 100 * accuracy_score(true, found), "recall, %": 100 * recall}
         if binary and len(decoys):
             figures[LEAK] = 100 * np.mean(fitted.predict(decoys[columns]) == "fault")
@@ -127,11 +153,22 @@ def _fusion(slices: pd.DataFrame, seeds: int, origin: str) -> Comparison:
         f"stands beside the paper's SIMPACK rows, and {second} beside its rig's."
     )
     table = Comparison("paper2_table10", "Paper 2, Table 10: fusion", remark, published, digits=3)
-    for (split, training, test), name, method in product(_splits(slices, seeds), trainings, METHODS):
-        columns, known = ["speed_kmh", *FUSION_FEATURES[method]], training[training.source.isin(trainings[name])]
-        found = _model(method).fit(known[columns], (known.label == "fault") * 1).predict(test[columns])
+    for (split, training, test), name, method in product(
+        _splits(slices, seeds), trainings, METHODS
+    ):
+        columns, known = (
+            ["speed_kmh", *FUSION_FEATURES[method]],
+            training[training.source.isin(trainings[name])],
+        )
+        found = (
+            _model(method).fit(known[columns], (known.label == "fault") * 1).predict(test[columns])
+        )
         true = (test.label == "fault") * 1
-        table.add(f"{name}: {method}", split, {"MSE": mean_squared_error(true, found), "R²": r2_score(true, found)})
+        table.add(
+            f"{name}: {method}",
+            split,
+            {"MSE": mean_squared_error(true, found), "R²": r2_score(true, found)},
+        )
     return table
 
 

@@ -1,4 +1,4 @@
-"""Paper 2's slices: each revolution is cut into a `fault` and a `normal` part by two-step K-Means."""
+"""Paper 2's slices: two-step K-Means cuts each revolution into a `fault` and a `normal` part."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Slice(NamedTuple):
 
 
 def two_means(values: Array) -> Array:
-    """Which values are in the upper of two clusters. In one dimension K-Means has an exact answer."""
+    """Which values are in the upper of two clusters. In one dimension K-Means is exact."""
     ordered = np.sort(values)
     if len(ordered) < 2 or ordered[0] == ordered[-1]:
         return np.ones(len(values), bool)

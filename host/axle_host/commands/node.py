@@ -1,0 +1,97 @@
+"""Commands that take a model to a node."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from axle_core.errors import CheckError
+from axle_host.commands.options import (
+    CHECK_FAILED,
+    EXISTING,
+    FOLDER,
+    MODEL,
+    json_option,
+    out_option,
+    recording_options,
+    show,
+)
+from axle_host.reports import node as reports
+
+BOARDS = "nucleo-f429zi or native."
+
+
+@click.command()
+@click.option("--out", type=FOLDER, default="axlenode-demo", help="Where to leave the results.")
+@click.option("--runs", type=click.IntRange(10, 10**6), default=1000, help="Runs to simulate.")
+@click.option("--epochs", type=click.IntRange(2), default=9)
+def demo(out: Path, runs: int, epochs: int) -> None:
+    """Take the whole path, from simulation to an emulated board."""
+    from axle_host.demo import demo
+
+    sys.exit(0 if demo(out, runs, epochs, click.echo).passed else CHECK_FAILED)
+
+
+@click.command()
+@click.argument("model", type=MODEL, required=False)
+@click.option("--int8", is_flag=True, expose_value=False, help="The only precision, so optional.")
+@out_option("bundle")
+@click.option("--cpu", metavar="cortex-m4|cortex-m55|generic", default="cortex-m4")
+@click.option("--name", default="model", help="The prefix of the C files and functions.")
+@click.option("--calibration", type=EXISTING, help="For an .onnx file: inputs, as a .npy file.")
+@json_option
+def export(
+    model: Path | None, out: Path, cpu: str, name: str, calibration: Path | None, as_json: bool
+) -> None:
+    """Compile a model to an int8 .tflite and to C.
+
+    MODEL is a trained folder, an .onnx file or an int8 .tflite; or a shipped model, flat or radius.
+    Left out, it is flat.
+    """
+    from axle_export.export import export
+    from axle_firmware.build import model_flash_bytes
+
+    report = export(model, out, cpu, name, calibration)
+    show(reports.export_report(report, model_flash_bytes(out), out), as_json)
+
+
+@click.command()
+@click.argument("bundle", type=EXISTING)
+@click.option("--board", required=True, help=BOARDS)
+@json_option
+def build(bundle: Path, board: str, as_json: bool) -> None:
+    """Build the node's firmware, into BUNDLE/firmware/BOARD."""
+    from axle_firmware.build import build
+
+    show(reports.image_report(build(bundle, board)), as_json)
+
+
+@click.command()
+@click.argument("bundle", type=EXISTING)
+@click.option("--board", required=True, help=BOARDS)
+def emulate(bundle: Path, board: str) -> None:
+    """Run a virtual node until stopped, and print its serial port."""
+    from axle_firmware.emulator import emulate
+
+    with emulate(bundle, board) as node:
+        click.echo(node.port)
+        raise CheckError(f"The node ended by itself, with status {node.process.wait()}.")
+
+
+@click.command()
+@click.argument("bundle", type=EXISTING)
+@click.option("--port", help="The serial port of a node.")
+@click.option("--emulate", metavar="BOARD", help=f"Start a virtual node: {BOARDS}")
+@click.option(
+    "--data", type=EXISTING, multiple=True, help="A recording or a folder. May be repeated."
+)
+@json_option
+@recording_options
+def validate(bundle: Path, as_json: bool, **options: Any) -> None:
+    """Check a node against the integer reference and the float model."""
+    from axle_host.validate import validate
+
+    result = validate(bundle, **options)
+    show(reports.validation_report(result), as_json)
+    sys.exit(0 if result.passed else CHECK_FAILED)

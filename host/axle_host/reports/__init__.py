@@ -1,0 +1,23 @@
+"""Each stage's result twice: as lines for a person, and as fields for a program.
+
+The modules import stages only for their types, or every command would load every stage.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+Rows = list[tuple[str, str]]
+
+LABEL_WIDTH = 12
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    rows: Rows
+    fields: dict[str, Any]
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [self.title, *(f"  {key:{LABEL_WIDTH}} {text}" for key, text in self.rows)]
+        )
