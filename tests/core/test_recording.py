@@ -10,10 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from axle_core import spool
+from axle_core.dataset import Entry
 from axle_core.errors import InputError
-from axle_core.front_end import Signal
+from axle_core.front_end import FrontEnd, Rhythm, Signal
 from axle_core.recording import Hints, clock, read_recording, survey
 from axle_core.recording.defects import Defect
+from axle_core.stretches import common_stretches
+from axle_core.subjects import read_subjects
 
 LENGTH = 12_000
 TIME = np.arange(LENGTH) / 2000
@@ -23,6 +26,10 @@ NOISE = np.random.default_rng(0).normal(size=LENGTH)
 def read(folder, values=NOISE, times=TIME, **hints):
     np.savez(folder / "a.npz", time_s=times, z_g=values)
     return read_recording(folder / "a.npz", Hints(**hints))
+
+
+def counts_of(recording, channel="z"):
+    return [stretch.counts[0] for stretch in common_stretches([(recording, channel)], Signal())]
 
 
 def found(recording):
@@ -73,7 +80,7 @@ def test_a_defect_is_found_where_it_is_and_no_window_spans_it(
     recording = read(tmp_path_factory.mktemp("run"), values, times)
     assert (found(recording), recording.rate_hz) == ({defect: [[start, stop]]}, 2000)
     expected = [part - part.mean() for part in (NOISE[:start], NOISE[stop:]) if len(part) >= 1024]
-    counts = recording.counts("z", Signal())
+    counts = counts_of(recording)
     assert list(map(len, counts)) == list(map(len, expected))
     np.testing.assert_allclose(np.concatenate(counts), 160 * np.concatenate(expected), atol=0.5)
 
@@ -144,12 +151,14 @@ def test_peaks_that_each_clip_for_one_sample_are_found(tmp_path):
 def test_the_user_is_told_what_is_left_out(tmp_path, caplog):
     values, times, _ = spoil(Defect.GAP, 3000, 2000)
     values[6000:] = 1
-    assert len(read(tmp_path, values, times).counts("z", Signal())) == 2
+    read(tmp_path, values, times)
+    (subject,) = read_subjects(tmp_path, [Entry(file="a.npz")], Signal(), Hints())
+    subject.warn_of_what_is_left_out(Signal())
     assert "50% is used; gap at 1.4995 s; dead sensor at 4 s (6,000 samples)" in caplog.text
 
 
 def test_a_dead_channel_has_no_window(tmp_path):
-    assert read(tmp_path, np.ones(LENGTH)).counts("z", Signal()) == []
+    assert counts_of(read(tmp_path, np.ones(LENGTH))) == []
 
 
 @pytest.mark.parametrize("rate", [1000, 2000, 3200])
@@ -159,7 +168,7 @@ def test_gravity_and_offsets_change_nothing(rate, offset, tmp_path):
     plain, shifted = (read(tmp_path, values + o, np.arange(LENGTH) / rate) for o in (0, offset))
     assert shifted.surveys["z"].rms_g == pytest.approx(values.std(), rel=1e-12)
     assert found(shifted) == found(plain)
-    counts = [np.concatenate(recording.counts("z", Signal())) for recording in (plain, shifted)]
+    counts = [np.concatenate(counts_of(recording)) for recording in (plain, shifted)]
     np.testing.assert_array_equal(*counts)
 
 
@@ -170,17 +179,31 @@ def test_resampling_keeps_a_tone_and_drops_what_would_alias(rate, alias_hz, tmp_
     time = np.arange(5 * rate) / rate
     np.save(tmp_path / "a.npy", np.sin(2 * np.pi * np.outer(time, [410, alias_hz])).sum(axis=1))
     recording = read_recording(tmp_path / "a.npy", Hints(rate, "g"))
-    (counts,) = recording.counts("0", Signal())
+    (counts,) = counts_of(recording, "0")
     expected = 160 * np.sin(2 * np.pi * 410 * np.arange(10_000) / 2000)
     np.testing.assert_allclose(counts[200:9800], expected[200:9800], atol=1)
 
 
-@pytest.mark.parametrize(
-    ("times", "message"), [(TIME[:1023], "less than one"), (TIME * 20, "slowly")]
-)
-def test_what_no_model_can_use_is_refused(times, message, tmp_path):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, NOISE[: len(times)], times).counts("z", Signal())
+def test_too_slow_a_rate_for_any_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="slowly"):
+        counts_of(read(tmp_path, times=TIME * 20))
+
+
+def test_a_wheelsets_window_spans_no_defect_of_any_channel_and_knows_its_speed(tmp_path):
+    left, right = NOISE.copy(), NOISE[::-1].copy()
+    left[3000], right[7000] = np.nan, np.nan
+    speeds = np.where(np.arange(LENGTH) % 100, np.nan, np.where(TIME < 3.5, 72, 144))
+    np.savez(tmp_path / "a.npz", time_s=TIME, right_z_g=right, left_z_g=left, speed_kmh=speeds)
+    signal = Signal(window=2048, channels=2, front_end=FrontEnd(rhythm=Rhythm()))
+    (axle,) = read_subjects(tmp_path, [Entry(file="a.npz", wheel_radius_m=0.5)], signal, Hints())
+    assert [(len(s), s.start_s) for s in axle.stretches] == [
+        (3000, 0),
+        (3999, 1.5005),
+        (4999, 3.5005),
+    ]
+    first, _, last = (next(stretch.frames(signal))[0] for stretch in axle.stretches)
+    np.testing.assert_allclose(first[:2048], 160 * (left - left[:3000].mean())[:2048], atol=0.5)
+    assert first[-2] < 100 * np.pi < first[-1] and last[-2] < 50 * np.pi < last[-1] < first[-2]
 
 
 PEAK_MEMORY = """
@@ -188,8 +211,10 @@ import re, sys
 from pathlib import Path
 from axle_core.front_end import Signal
 from axle_core.recording import Hints, read_recording
-(counts,) = read_recording(Path(sys.argv[1]), Hints(2500, "g")).counts("0", Signal())
-print(len(counts), re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+from axle_core.stretches import common_stretches
+recording = read_recording(Path(sys.argv[1]), Hints(2500, "g"))
+(stretch,) = common_stretches([(recording, "0")], Signal())
+print(len(stretch), re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 """
 
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from axle_core.errors import InputError
-from axle_core.model import SHIPPED_MODEL, Model
+from axle_core.model import SHIPPED, Model
 from axle_core.outputs import FIRMWARE_IMAGE, output_folder
 
 
@@ -58,14 +58,14 @@ def test_other_folders_and_other_kinds_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2, "new": 1}, "format version 2"),
+        ({"format_version": 3, "new": 1}, "format version 3"),
         ({"surprise": 1}, "surprise"),
         ({"signal": {"window": 1000}}, "power of two"),
         ({"onnx_sha256": "0"}, "not the network"),
     ],
 )
 def test_a_card_that_does_not_fit_is_refused(change, message, tmp_path):
-    folder = shutil.copytree(SHIPPED_MODEL, tmp_path / "model")
+    folder = shutil.copytree(SHIPPED["flat"], tmp_path / "model")
     card = json.loads((folder / "card.json").read_text())
     (folder / "card.json").write_text(json.dumps(card | change))
     with pytest.raises(InputError, match=message):

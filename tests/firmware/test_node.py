@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from axle_core.bundle import Bundle
 from axle_core.errors import InputError
-from axle_core.front_end import FrontEnd, Signal
+from axle_core.front_end import FrontEnd, Rhythm, Signal
 from axle_export.export import export
 from axle_export.operators.elementwise import Abs
 from axle_export.tflite.writer import write_tflite
 from axle_firmware.board import Board
-from axle_firmware.build import HERE, TRACE, build, write_headers
+from axle_firmware.build import HERE, TRACE, build, node_sources, write_headers
 from axle_firmware.emulator import emulate
 from axle_firmware.protocol import Hello, Identity, Reason, Refusal, Result, Run, decode, encode
 from axle_host.link import connect
@@ -25,9 +25,8 @@ from support.tools import SANITIZERS, STRICT, run
 def sanitised_node(bundle, folder):
     board = Board.named("native")
     write_headers(bundle, board, folder)
-    node = [path for path in HERE.glob("node/*.c") if bundle.signal or path.stem != "front_end"]
     includes = [f"-I{path}" for path in (folder, HERE / "node", bundle.folder)]
-    sources = [*node, board.folder / "board.c", bundle.folder / "c/model.c"]
+    sources = [*node_sources(bundle), board.folder / "board.c", bundle.folder / "c/model.c"]
     run("cc", "-O1", *STRICT, *SANITIZERS, TRACE, *includes, *sources, "-o", folder / "node")
     return lambda line: [decode(p) for p in run(folder / "node", stdin=line).split(b"\0") if p]
 
@@ -42,30 +41,49 @@ def one_layer_bundle(size, folder):
     return Bundle.open(folder / "bundle")
 
 
-def hard_frames(window):
-    rng, index = np.random.default_rng(0), np.arange(window)
+def hard_frames(signal):
+    window, rng, index = signal.window, np.random.default_rng(0), np.arange(signal.window)
     frames = [np.full(window, level) for level in (0, -32768, 32767)]
     frames += [np.where(index // period % 2, 32767, -32768) for period in (1, 2, 8, window // 2)]
     frames += [np.where(index == place, 32767, -32768) for place in (0, window - 1)]
     frames += [rng.normal(-160, spread, window) for spread in np.geomspace(0.3, 30_000, 30)]
-    return np.clip(frames, -32768, 32767).astype(np.int16)
+    frames += [32767 * np.sin(index * step) for step in np.geomspace(1e-3, 3, 12)]
+    frames += [
+        5000 * np.sin(np.outer(index, rng.uniform(0, top, 6))).sum(1) for top in (0.05, 0.5, 3)
+    ]
+    frames += [np.resize(rng.normal(0, 900, period), window) for period in (40, 41, 333, 1400)]
+    windows = np.clip(frames, -32768, 32767).astype(np.int16)
+    channels = np.stack([np.roll(windows, n, axis=0) for n in range(signal.channels)], axis=1)
+    return signal.frames(channels, np.sort(rng.integers(-100, 1600, (len(frames), 2))))
 
 
+# Each fills the input of the shipped model, 8192 bytes.
 @pytest.mark.parametrize(
-    "settings", [{}, {"levels": 5, "threshold_eighths": 64, "quietest_counts": 1}]
+    "signal",
+    [
+        Signal(window=2048, front_end=FrontEnd(levels=0, rhythm=Rhythm())),
+        Signal(
+            window=1024,
+            channels=2,
+            front_end=FrontEnd(rhythm=Rhythm(order=7, longest_period=768, reach=64)),
+        ),
+        Signal(window=4096, front_end=FrontEnd(levels=5, threshold_eighths=64, quietest_counts=1)),
+        Signal(window=1024, channels=4),
+    ],
 )
-def test_the_front_end_equals_the_reference_on_hard_frames(settings, shipped_bundle, tmp_path):
-    signal, card = Signal(front_end=FrontEnd(**settings)), Bundle.open(shipped_bundle).card
+def test_the_front_end_equals_the_reference_on_hard_frames(signal, shipped_bundle, tmp_path):
+    card = Bundle.open(shipped_bundle).card
     card = card.model_copy(update={"model": card.model.model_copy(update={"signal": signal})})
-    frames = hard_frames(signal.window)
+    frames = hard_frames(signal)
     talk = sanitised_node(Bundle(shipped_bundle, card), tmp_path)
     answers = talk(b"".join(encode(Run(frame.tobytes()), 0) for frame in frames))
-    expected = [zlib.crc32(planes.tobytes()) for planes in signal.front_end(frames)]
+    expected = [zlib.crc32(planes.tobytes()) for planes in signal.int8_input(frames)]
     assert [answer.input_crc for answer, _ in answers] == expected
 
 
 def test_the_board_answers_hard_and_repeated_frames_as_the_host_does(shipped_bundle):
-    frames, answers = [*hard_frames(1024)[:12], hard_frames(1024)[3]], []
+    hard = hard_frames(Bundle.open(shipped_bundle).signal)
+    frames, answers = [*hard[:12], *hard[-4:], hard[3]], []
     for board in ("native", "nucleo-f429zi"):
         with emulate(shipped_bundle, board) as node, connect(node.port) as link:
             results = [link.run(frame.tobytes()) for frame in frames]

@@ -40,7 +40,7 @@ def test_each_stage_reads_the_folder_before_it_and_prints_json(tmp_path):
     exported = step("export model --int8 --out bundle --cpu generic --name wheel")
     assert exported["flash_bytes"] > exported["constant_bytes"] > 0
     assert step("build bundle --board native")["ram_bytes"] > exported["arena_bytes"]
-    assert step("validate bundle --emulate native --data data")["exact_frames"] == 80
+    assert step("validate bundle --emulate native --data data")["exact_frames"] == 40
 
 
 @pytest.mark.parametrize(

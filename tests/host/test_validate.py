@@ -24,6 +24,7 @@ from axle_export.tflite.writer import write_tflite
 from axle_firmware.emulator import emulate
 from axle_host import link
 from axle_host.validate import validate
+from axle_train.simulator.campaign import simulate
 from support.graphs import random_graph
 from support.tools import AXLENODE, axlenode
 
@@ -79,11 +80,18 @@ def test_the_shipped_model_passes(board, shipped_bundle):
 
 
 @pytest.mark.parametrize(
-    ("folder", "frames"), [("measured-corrugation", 208), ("simpack-flats", 172)]
+    ("folder", "frames"), [("measured-corrugation", 104), ("simpack-flats", 84)]
 )
 def test_every_frame_of_others_recordings_is_exact(folder, frames, shipped_bundle, shared):
     result = verdict(shipped_bundle, "--emulate", NUCLEO, "--data", shared / "data" / folder)
     assert (result["passed"], result["frames"], result["exact_frames"]) == (True, frames, frames)
+
+
+def test_the_shipped_radius_model_passes_on_new_wheelsets(tmp_path):
+    simulate(tmp_path / "data", 8, 99, fault="radius")
+    assert axlenode("export", "radius", "--out", tmp_path / "bundle").returncode == 0
+    result = verdict(tmp_path / "bundle", "--emulate", NUCLEO, "--data", tmp_path / "data")
+    assert (result["passed"], result["exact_frames"]) == (True, 16)
 
 
 def test_one_changed_weight_fails_and_its_layer_is_named(bundle):
@@ -131,7 +139,7 @@ def test_another_models_c_in_the_bundle_fails(bundle, tmp_path):
 
 def test_another_front_end_fails_and_is_named(shipped_bundle, bundle):
     card = bundle / "bundle.json"
-    card.write_text(card.read_text().replace('"threshold_eighths": 4', '"threshold_eighths": 5'))
+    card.write_text(card.read_text().replace('"order": 32', '"order": 31'))
     with emulate(bundle, "native") as node:
         result = validate(shipped_bundle, node.port)
     assert not result.passed and "front end" in result.problems[0]

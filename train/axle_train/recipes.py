@@ -74,9 +74,7 @@ class Node(Recipe):
 
     def stages(self, epochs: int, architecture: str, pretrained: bool, sized: bool) -> list[Stage]:
         """A pretrained encoder has had its contrastive stage, and takes smaller steps."""
-        contrast = (
-            math.ceil(epochs / 24) if architecture == "resnet-se-scl" and not pretrained else 0
-        )
+        contrast = max(1, epochs // 24) if architecture == "resnet-se-scl" and not pretrained else 0
         return [
             Stage(
                 "Contrastive", contrast, 64, adam, one_cycle(4e-3), contrastive=True, varied=True

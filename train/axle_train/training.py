@@ -154,7 +154,7 @@ def _signal(
             not entries[0].channel and len(entries[0].read(data, hints).channels) >= 4
         )
         fields["channels"] = 4 if lateral and not vertical_only else 2
-    if task.name == "classes":  # at the lowest rate, or the band would give a class away
+    if task.name == "classes":  # at the lowest rate, or the band would betray a class
         rates = (entry.rate_hz or entry.read(data, hints).rate_hz for entry in entries)
         fields["rate_hz"] = int(np.clip(round(min(rates)), 200, 100_000))
     return Signal.model_validate(fields)

@@ -79,7 +79,7 @@ def with_noise(rng: Generator, signal: Signal, frames: Array) -> Array:
 
 def with_other_sensors(rng: Generator, signal: Signal, frames: Array) -> Array:
     """The same frames, as if from a slightly different vehicle and sensor."""
-    windows = signal.windows(frames).astype(np.float32)
+    windows: Array = signal.windows(frames).astype(np.float32)
     if signal.channels == 1:
         windows = _coloured(rng, windows) * rng.choice(SIGNS, (len(frames), 1, 1))
     else:

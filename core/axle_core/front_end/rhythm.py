@@ -14,6 +14,7 @@ FINE_STEPS = 256  # to the RMS, of the signal that is whitened
 PREDICTOR_BITS = 20
 RESIDUAL_BITS = 4  # kept below a fine step
 NOISE_FLOOR_BITS = 13  # no band is raised from over 39 dB below the whole
+LARGEST_TAP, LARGEST_RESIDUAL = 128 << PREDICTOR_BITS, 1 << 24  # so that no input can overflow
 PERIOD_BITS = 8  # a period is in 256ths of a sample
 PHASES, PHASE_TAPS, PHASE_BITS = 4, 6, 10  # a delay is in quarters of a sample
 EXPECTED_FAVOUR = 3
@@ -48,7 +49,9 @@ def whiten(fine: Array, order: int) -> Array:
     for step in range(1, order + 1):
         miss = (taps[:step] * lagged[step:0:-1]).sum()
         reflection = -np.sign(miss) * min(abs(miss) // error, one - 1)
-        taps[1 : step + 1] += reflection * taps[:step][::-1] >> PREDICTOR_BITS
+        # Rounded, because the bias of truncation alone would derail a slow, pure tone.
+        taps[1 : step + 1] += (reflection * taps[:step][::-1] + one // 2) >> PREDICTOR_BITS
+        taps.clip(-LARGEST_TAP, LARGEST_TAP, taps)
         error = max(
             1, error - (error * (reflection * reflection >> PREDICTOR_BITS) >> PREDICTOR_BITS)
         )
@@ -59,7 +62,7 @@ def whiten(fine: Array, order: int) -> Array:
         for i in range(len(settled)):
             settled[i] += tap * earlier[i]
     residual: Array = sums.astype(np.int64) >> (PREDICTOR_BITS - RESIDUAL_BITS)
-    return residual
+    return residual.clip(-LARGEST_RESIDUAL, LARGEST_RESIDUAL)
 
 
 @compiled

@@ -106,15 +106,16 @@ def _ablation(
     number: int, slices: pd.DataFrame, decoys: pd.DataFrame, seeds: int, origin: str
 ) -> Comparison:
     published: dict[tuple[str, str], str] = {}
-    for features, figures in ABLATIONS[number].items():
-        for method, (accuracy, recall) in zip(METHODS, figures, strict=True):
+    for features, by_method in ABLATIONS[number].items():
+        for method, (accuracy, recall) in zip(METHODS, by_method, strict=True):
             row = _row(features, method)
             published |= {(row, "accuracy, %"): f"{accuracy}", (row, "recall, %"): f"{recall}"}
             published |= {(row, LEAK): ""} if len(decoys) and method == METHODS[0] else {}
     remark = (
         f"{origin} Logistic regression tells fault slices from normal ones, and KNN the depth. "
         "As in the paper, both kinds are cut from wheels with a flat, and a window is a slice. "
-        "The added rows cut healthy wheels in the same way: a high figure means that the cut was learnt."
+        "The added rows cut healthy wheels in the same way: a high figure means that the cut "
+        "was learnt."
     )
     table = Comparison(
         f"paper2_table{number}",

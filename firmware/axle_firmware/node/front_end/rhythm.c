@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "settings.h"
+#include "scaling.h"
 
 #ifdef __ARM_FEATURE_SIMD32
 #include <arm_acle.h>
@@ -33,10 +33,17 @@ static int32_t correlate(const int16_t *values, int lag)
     return total;
 }
 
-/* Levinson's recursion. */
-static void fit_predictor(const int16_t *fine, int64_t *taps)
+static int32_t reflect(int32_t tap, int32_t opposite, int64_t reflection)
 {
-    const int64_t one = 1 << FRONT_PREDICTOR_BITS;
+    const int64_t half = 1 << (FRONT_PREDICTOR_BITS - 1);
+    const int32_t change = (int32_t)((reflection * opposite + half) >> FRONT_PREDICTOR_BITS);
+    return clamp(tap + change, FRONT_LARGEST_TAP);
+}
+
+/* Levinson's recursion. */
+static void fit_predictor(const int16_t *fine, int32_t *taps)
+{
+    const int32_t one = 1 << FRONT_PREDICTOR_BITS;
     int32_t lagged[FRONT_ORDER + 1];
     for (int lag = 0; lag <= FRONT_ORDER; lag++) {
         lagged[lag] = correlate(fine, lag);
@@ -45,13 +52,13 @@ static void fit_predictor(const int16_t *fine, int64_t *taps)
     int64_t error = lagged[0] + (lagged[0] >> FRONT_NOISE_FLOOR_BITS) + 1;
     for (int step = 1; step <= FRONT_ORDER; step++) {
         int64_t miss = 0;
-        for (int i = 0; i < step; i++) miss += taps[i] * lagged[step - i];
+        for (int i = 0; i < step; i++) miss += (int64_t)taps[i] * lagged[step - i];
         int64_t reflection = -miss / error;
         reflection = reflection >= one ? one - 1 : reflection <= -one ? 1 - one : reflection;
         for (int low = 0, high = step; low <= high; low++, high--) {
-            const int64_t first = taps[low], last = taps[high];
-            taps[low] = first + (reflection * last >> FRONT_PREDICTOR_BITS);
-            taps[high] = last + (reflection * first >> FRONT_PREDICTOR_BITS);
+            const int32_t first = taps[low], last = taps[high];
+            taps[low] = reflect(first, last, reflection);
+            taps[high] = reflect(last, first, reflection);
         }
         error -= error * (reflection * reflection >> FRONT_PREDICTOR_BITS) >> FRONT_PREDICTOR_BITS;
         if (error < 1) error = 1;
@@ -60,16 +67,15 @@ static void fit_predictor(const int16_t *fine, int64_t *taps)
 
 void rhythm_whiten(const int16_t *fine, int32_t *residual)
 {
-    int64_t wide[FRONT_ORDER + 1];
-    int32_t taps[FRONT_ORDER + 1]; /* the noise floor keeps each under 128 */
-    fit_predictor(fine, wide);
-    for (int lag = 0; lag <= FRONT_ORDER; lag++) taps[lag] = (int32_t)wide[lag];
+    int32_t taps[FRONT_ORDER + 1];
+    fit_predictor(fine, taps);
     memset(residual, 0, FRONT_ORDER * sizeof *residual);
     for (int i = FRONT_ORDER; i < FRONT_WINDOW; i++) {
         int64_t sum = 0;
 #pragma GCC unroll 33
         for (int lag = 0; lag <= FRONT_ORDER; lag++) sum += (int64_t)taps[lag] * fine[i - lag];
-        residual[i] = (int32_t)(sum >> (FRONT_PREDICTOR_BITS - FRONT_RESIDUAL_BITS));
+        sum >>= FRONT_PREDICTOR_BITS - FRONT_RESIDUAL_BITS;
+        residual[i] = clamp(sum, FRONT_LARGEST_RESIDUAL);
     }
 }
 

@@ -7,9 +7,9 @@
 
 #include "settings.h"
 
-static inline int32_t clamp(int32_t value, int32_t limit)
+static inline int32_t clamp(int64_t value, int32_t limit)
 {
-    return value > limit ? limit : value < -limit ? -limit : value;
+    return value > limit ? limit : value < -limit ? -limit : (int32_t)value;
 }
 
 /* Of a window, and at least 1. */

@@ -1,0 +1,215 @@
+"""`diagnose` with the shipped models, on runs that they have not seen."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from axle_core.dataset import Entry, write_manifest
+from axle_core.hints import Hints
+from axle_core.verdict import Finding
+from axle_export.export import export
+from axle_host.diagnosis import diagnose
+from axle_host.diagnosis.actions import Action, Limits, action_for
+from axle_host.validate import validate
+from axle_train.evaluation import evaluate
+from axle_train.simulator.campaign import simulate
+from support.tools import axlenode
+
+STORED = Path(__file__).parents[1] / "stored"
+IN_G = Hints(2000, "g")
+NOISE = np.random.default_rng(0).normal(size=20_000)
+
+
+def campaign(folder, text, runs):
+    (folder / "campaign.toml").write_text(text)
+    return simulate(folder / "data", runs, 77, campaign=folder / "campaign.toml")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """A minute of a healthy wheel at 80 km/h, and of one with a 40 mm flat."""
+    folder = tmp_path_factory.mktemp("wheel")
+    text = "duration_s = 60\n[speed]\nkmh = 80\nchanging_share = 0\n[flat]\nlength_mm = 40\n[roughness]\nquiet_share = 0"
+    return [np.load(folder / "data" / entry.file) for entry in campaign(folder, text, 2)]
+
+
+def one(folder, values, hints=IN_G, model=None):
+    np.save(folder / "run.npy", values)
+    (diagnosis,) = diagnose([folder / "run.npy"], model, hints)
+    return diagnosis.finding
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "",
+        "[speed]\nkmh = [15, 25]",
+        "[speed]\nchanging_share = 1\nkmh = [40, 160]",
+        "[sensor]\nrate_hz = 1000\nhalf_rate_share = 0\n[speed]\nkmh = [30, 160]",
+    ],
+)
+def test_flats_are_found_and_sized_and_healthy_wheels_are_not_condemned(settings, tmp_path):
+    entries = campaign(tmp_path, f"[flat]\nlength_mm = [30, 90]\n{settings}", 60)
+    findings = [diagnosis.finding for diagnosis in diagnose([tmp_path / "data"])]
+    healthy, flats = findings[::2], list(zip(findings[1::2], entries[1::2], strict=True))
+    assert (
+        sum(f.verdict == "flat" for f in healthy)
+        <= 1
+        < 18
+        < sum(f.verdict == "healthy" for f in healthy)
+    )
+    errors = [f.size_mm / entry.flat_length_mm - 1 for f, entry in flats if f.verdict == "flat"]
+    assert len(errors) >= 28 and np.median(np.abs(errors)) < 0.15
+
+
+def test_a_wheelset_gets_a_verdict_for_each_wheel_and_one_for_its_radii(tmp_path):
+    entries = simulate(tmp_path / "data", 40, 77, fault="radius")
+    diagnoses = diagnose([tmp_path / "data"])
+    assert [d.channel for d in diagnoses[:3]] == ["0", "2", "axle 1"]
+    pairs = list(zip((d.finding.verdict for d in diagnoses[2::3]), entries[::4], strict=True))
+    assert sum(verdict == entry.label for verdict, entry in pairs) >= 30
+    assert sum(verdict not in (entry.label, "unknown") for verdict, entry in pairs) <= 4
+
+
+def test_the_onset_is_where_the_flat_begins(wheel, tmp_path):
+    finding = one(tmp_path, np.r_[wheel[0], wheel[1][:40_000]])
+    assert (finding.verdict, finding.onset_s) == ("flat", pytest.approx(60, abs=1.1))
+    assert finding.size_interval_mm[0] < 40 < finding.size_interval_mm[1]
+
+
+def test_gravity_polarity_and_the_unit_change_no_verdict(wheel, tmp_path):
+    for values, verdict in zip(wheel, ("healthy", "flat"), strict=True):
+        assert one(tmp_path, 9.81 * (1 - values), Hints(2000, "m/s2")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("spoil", "hints", "reason"),
+    [
+        (lambda z: 0 * z + 1, IN_G, "dead sensor"),
+        (lambda z: np.r_[z[:1500], np.full(9000, z[1500])], IN_G, "dead sensor"),
+        (lambda z: (100 * z).clip(-16, 16), IN_G, "clipping"),
+        (lambda z: z[:900], IN_G, "lasts 0.45 s"),
+        (lambda z: z, Hints(2000, "g", speed_kmh=1), "standing"),
+        (lambda z: z, Hints(2000, "g", speed_kmh=900), "faster"),
+        (lambda z: z / 1000, IN_G, "too quiet"),
+        (lambda z: z * 1000, IN_G, "louder"),
+        (lambda z: z[::4], Hints(500, "g"), "500 Hz"),
+        (lambda z: 1 + 0.3 * NOISE, IN_G, "only noise"),
+        (lambda z: 0.3 * NOISE, Hints(1000, "g"), "only noise"),
+        (lambda z: np.sin(np.arange(20_000) * np.pi / 20) + 0.01 * NOISE, IN_G, "single tone"),
+    ],
+)
+def test_what_cannot_be_judged_is_unknown_with_the_reason(spoil, hints, reason, wheel, tmp_path):
+    finding = one(tmp_path, spoil(wheel[0]), hints)
+    assert (finding.verdict, finding.probability, finding.size_mm) == ("unknown", None, None)
+    assert reason in finding.reason
+
+
+@pytest.mark.parametrize(
+    ("high", "action"), [(22, Action.WATCH), (23, Action.PLAN), (34, Action.REMOVE)]
+)
+def test_the_action_allows_for_a_flat_worn_to_its_longest(high, action):
+    assert action_for("flat", Finding("flat", None, 0.99, 20, (15, high)), Limits()) is action
+
+
+def test_a_fleet_report_has_the_worst_wheel_first_and_outlives_a_bad_file(wheel, tmp_path):
+    archive = tmp_path / "archive"
+    files = {"a_2026-05-04": 0, "a_2026-06-04": 0, "=<b>_2026-05-04": 0, "=<b>_20260604": 1}
+    (archive / "train 7").mkdir(parents=True)
+    for name, faulty in files.items():
+        np.save(archive / "train 7" / f"{name}.npy", wheel[faulty][:20_000])
+    np.save(archive / "train 7/=<b>_2026-07-04.npy", np.zeros(20_000))
+    (archive / "broken.wav").write_text("not a recording")
+    for _ in range(2):  # the second time, the report lies in the archive
+        done = axlenode(
+            "diagnose", ".", "--rate", 2000, "--unit", "g", "--out", "report", "--json", cwd=archive
+        )
+        lines = [json.loads(line) for line in done.stdout.splitlines()]
+        assert (done.returncode, len(lines)) == (0, 6) and "broken.wav" in done.stderr
+    with (archive / "report/diagnoses.csv").open() as file:
+        rows = [(row["wheel"], row["date"], row["verdict"]) for row in csv.DictReader(file)]
+    worst = "train 7/=<b>, 0"
+    assert rows[:4] == [
+        (worst, "2026-05-04", "healthy"),
+        (worst, "2026-06-04", "flat"),
+        (worst, "2026-07-04", "unknown"),
+        ("broken", "", "unknown"),
+    ]
+    page = (archive / "report/report.html").read_text()
+    assert "=&lt;b&gt;" in page and "<b>" not in page and page.count("<svg") == 2
+
+
+def test_a_manifests_missing_file_stops_nothing_else(wheel, tmp_path):
+    np.save(tmp_path / "a.npy", wheel[1][:9000])
+    write_manifest(tmp_path, [Entry(file="gone.npy"), Entry(file="a.npy")])
+    assert [d.finding.verdict for d in diagnose([tmp_path], hints=IN_G)] == ["unknown", "flat"]
+
+
+def test_a_bundle_gives_its_models_verdict_and_no_torch_is_loaded(wheel, shipped_bundle, tmp_path):
+    assert one(tmp_path, wheel[1], model=shipped_bundle) == one(tmp_path, wheel[1])
+    script = "import sys, axle_host.cli\ntry: axle_host.cli.main()\nfinally: print('torch' in sys.modules)"
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "diagnose",
+        tmp_path / "run.npy",
+        "--rate=2000",
+        "--unit=g",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert ("FLAT" in done.stdout, done.stdout.split()[-1], done.stderr) == (True, "False", "")
+
+
+def test_the_first_releases_model_and_bundle_still_work(wheel, tmp_path):
+    export(STORED / "model-1", bundle := tmp_path / "bundle")
+    shutil.copy(STORED / "bundle-1.json", bundle / "bundle.json")
+    assert validate(bundle, emulate="native").passed
+    for model in (STORED / "model-1", bundle):
+        assert [one(tmp_path, z, model=model).verdict for z in wheel] == ["healthy", "flat"]
+
+
+def test_others_recordings(shared):
+    def findings(folder):
+        return {
+            (d.file.name[:11], d.channel): d.finding for d in diagnose([shared / "data" / folder])
+        }
+
+    assert [f.verdict for f in findings("measured-corrugation").values()] == ["healthy"] * 4
+    simpack = findings("simpack-flats")
+    flat = simpack.pop(("L030_TI_Hig", "az WITH FLAT"))
+    assert (flat.verdict, flat.size_mm) == ("flat", pytest.approx(30, rel=0.25))
+    assert len(simpack) == 5 and all(finding.verdict != "flat" for finding in simpack.values())
+    cabin = diagnose([shared / "data/tram-cabin"], hints=Hints(500, "m/s2"))
+    assert [(d.channel, d.finding.verdict) for d in cabin] == [("z", "unknown")] * 3
+
+
+def test_the_report_is_one_file_whose_figures_are_scikit_learns(tmp_path):
+    from sklearn import metrics
+
+    simulate(tmp_path / "data", 60, 78)
+    evaluation = evaluate(
+        Path(__file__).parents[2] / "core/axle_core/shipped/flat",
+        tmp_path / "data",
+        tmp_path / "r.html",
+    )
+    outcomes, figures = evaluation.int8, evaluation.int8.figures()
+    assert figures["auc"] == pytest.approx(
+        metrics.roc_auc_score(outcomes.labels, outcomes.fault_probabilities)
+    )
+    alarms, found, _ = metrics.roc_curve(outcomes.labels, outcomes.fault_probabilities)
+    assert figures["recall_at_1_percent"] == pytest.approx(found[alarms <= 0.01].max())
+    assert figures["size_r2_of_faults"] == pytest.approx(
+        metrics.r2_score(outcomes.true_sizes_mm[1::2], outcomes.sizes_mm[1::2])
+    )
+    assert figures["size_error_mm"] == pytest.approx(
+        evaluation.exact.figures()["size_error_mm"], abs=0.3
+    )
+    page = (tmp_path / "r.html").read_text()
+    assert page.count('src="data:image/png') == 7 == page.count("src=") and "href" not in page
