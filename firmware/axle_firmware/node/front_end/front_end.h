@@ -17,7 +17,7 @@ struct front_end {
 #endif
     };
 #if FRONT_HAS_RHYTHM
-    int16_t narrow[FRONT_WINDOW];
+    _Alignas(4) int16_t narrow[FRONT_WINDOW];
 #endif
 };
 

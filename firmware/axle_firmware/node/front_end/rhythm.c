@@ -10,27 +10,47 @@
 
 #if FRONT_HAS_RHYTHM
 
-enum { PHASE_LEAD = FRONT_PHASE_TAPS / 2 - 1, LAGS = FRONT_LONGEST_PERIOD + FRONT_PHASE_TAPS };
+enum {
+    PHASE_LEAD = FRONT_PHASE_TAPS / 2 - 1,
+    LAGS = FRONT_LONGEST_PERIOD + FRONT_PHASE_TAPS,
+    LAG_GROUP = 4,
+};
 
 static const int32_t phase_filters[FRONT_PHASES][FRONT_PHASE_TAPS] = FRONT_PHASE_FILTERS;
 
-static int32_t correlate(const int16_t *values, int lag)
-{
-    const int16_t *earlier = values, *later = values + lag, *const end = values + FRONT_WINDOW;
-    int32_t total = 0;
 #ifdef __ARM_FEATURE_SIMD32
-    for (; end - later >= 16; earlier += 16, later += 16) {
+typedef int16x2_t pair __attribute__((may_alias));
+#endif
+
+/* The correlations at `lag`, which is even, and at the next LAG_GROUP - 1 lags. */
+static void correlate(const int16_t *values, int lag, int32_t *sums)
+{
+    int done = 0;
+    memset(sums, 0, LAG_GROUP * sizeof *sums);
+#ifdef __ARM_FEATURE_SIMD32
+    /* Two loads feed eight products. An odd lag takes its pair from two neighbours. */
+    const pair *earlier = (const pair *)values, *later = (const pair *)(values + lag);
+    int32_t sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;
+    int16x2_t near = *later++, middle = *later++;
+    int16x2_t near_odd = (near & 0xFFFF0000) | (middle & 0xFFFF);
+    for (; done + 16 + lag + LAG_GROUP <= FRONT_WINDOW; done += 16) {
 #pragma GCC unroll 8
-        for (int i = 0; i < 16; i += 2) {
-            int16x2_t first, second;
-            memcpy(&first, earlier + i, sizeof first);
-            memcpy(&second, later + i, sizeof second);
-            total = __smlad(first, second, total);
+        for (int i = 0; i < 8; i++) {
+            const int16x2_t first = *earlier++, far = *later++;
+            int16x2_t middle_odd;
+            __asm__("pkhtb %0, %1, %2" : "=r"(middle_odd) : "r"(middle), "r"(far));
+            sum0 = __smlad(first, near, sum0);
+            sum1 = __smladx(first, near_odd, sum1);
+            sum2 = __smlad(first, middle, sum2);
+            sum3 = __smladx(first, middle_odd, sum3);
+            near = middle, middle = far, near_odd = middle_odd;
         }
     }
+    sums[0] = sum0, sums[1] = sum1, sums[2] = sum2, sums[3] = sum3;
 #endif
-    while (later < end) total += *earlier++ * *later++;
-    return total;
+    for (int next = 0; next < LAG_GROUP; next++)
+        for (int i = done; i + lag + next < FRONT_WINDOW; i++)
+            sums[next] += values[i] * values[i + lag + next];
 }
 
 static int32_t reflect(int32_t tap, int32_t opposite, int64_t reflection)
@@ -44,11 +64,9 @@ static int32_t reflect(int32_t tap, int32_t opposite, int64_t reflection)
 static void fit_predictor(const int16_t *fine, int32_t *taps)
 {
     const int32_t one = 1 << FRONT_PREDICTOR_BITS;
-    int32_t lagged[FRONT_ORDER + 1];
-    for (int lag = 0; lag <= FRONT_ORDER; lag++) {
-        lagged[lag] = correlate(fine, lag);
-        taps[lag] = lag ? 0 : one;
-    }
+    int32_t lagged[FRONT_ORDER + LAG_GROUP];
+    for (int lag = 0; lag <= FRONT_ORDER; lag += LAG_GROUP) correlate(fine, lag, lagged + lag);
+    for (int lag = 0; lag <= FRONT_ORDER; lag++) taps[lag] = lag ? 0 : one;
     int64_t error = lagged[0] + (lagged[0] >> FRONT_NOISE_FLOOR_BITS) + 1;
     for (int step = 1; step <= FRONT_ORDER; step++) {
         int64_t miss = 0;
@@ -100,8 +118,8 @@ struct period rhythm_find_period(const int16_t *white, const int16_t *expected, 
 {
     enum { LONGEST = FRONT_LONGEST_PERIOD << FRONT_PERIOD_BITS };
     int32_t *const lagged = scratch, *const between = scratch + LAGS;
-    for (int lag = FRONT_SHORTEST_PERIOD - PHASE_LEAD; lag < LAGS; lag++)
-        lagged[lag] = correlate(white, lag);
+    for (int lag = (FRONT_SHORTEST_PERIOD - PHASE_LEAD) & ~1; lag < LAGS; lag += LAG_GROUP)
+        correlate(white, lag, lagged + lag);
     for (int delay = FRONT_SHORTEST_PERIOD * FRONT_PHASES;
          delay <= FRONT_LONGEST_PERIOD * FRONT_PHASES; delay++)
         between[delay] = correlation_at(lagged, delay);

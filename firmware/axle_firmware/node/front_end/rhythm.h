@@ -1,5 +1,6 @@
 /* Whitening, the wheel's period, and the mean over revolutions.
- * axle_core/front_end/rhythm.py is the reference. Every array is a window long. */
+ * axle_core/front_end/rhythm.py is the reference. Every signal is a window long, and starts on a
+ * word. */
 #ifndef AXLE_RHYTHM_H
 #define AXLE_RHYTHM_H
 
