@@ -1,5 +1,6 @@
 """Mapping a function over items on Dask: on this machine's cores, or at a scheduler."""
 
+import multiprocessing
 import pickle
 import time
 from collections import deque
@@ -9,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import metadata
 from itertools import islice
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import dask
@@ -22,7 +24,7 @@ Result = TypeVar("Result")
 TASKS_PER_THREAD = 4  # enough to keep it busy, and all that is ever held in memory
 CONNECT_S = 10
 WAIT_FOR_WORKERS_S = 30
-POLL_S = 1
+POLL_S = 0.05
 
 
 def map_on_dask(
@@ -58,15 +60,9 @@ def _on_threads(
 def _at_scheduler(
     tasks: Iterator[Callable[[], Result]], address: str
 ) -> Generator[Result, None, None]:
-    import distributed  # slow to import, and needed only here
+    from distributed import KilledWorker  # slow to import, and needed only at a scheduler
 
-    try:
-        client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). "
-            "Check the address, or start one with `dask scheduler`."
-        ) from error
+    client = _connect(address)
     version, run = metadata.version("axlenode"), _runner()
     pending: deque[Any] = deque()
     try:
@@ -76,16 +72,16 @@ def _at_scheduler(
                 pending.append(client.submit(run, pickle.dumps(task), version, pure=False))
             if not pending:
                 return
-            with suppress(TimeoutError):
-                distributed.wait(pending[0], timeout=POLL_S)
             if pending[0].done():
                 yield pickle.loads(pending.popleft().result())
+            else:
+                time.sleep(POLL_S)
     except ImportError as error:
         raise InputError(
             f"A worker at {address} cannot do the work: {error}. "
             f"Install axlenode {version} on every worker."
         ) from error
-    except distributed.KilledWorker as error:
+    except KilledWorker as error:
         raise InputError(
             f"One task lost worker after worker at {address}. See their logs, and their memory."
         ) from error
@@ -94,6 +90,21 @@ def _at_scheduler(
     finally:
         with suppress(TimeoutError):
             client.close(timeout=CONNECT_S)
+
+
+def _connect(address: str) -> Any:
+    """In a thread that can be abandoned, since Dask waits for ever on a port that stays silent."""
+    from distributed import Client
+
+    connect = partial(Client, address, timeout=CONNECT_S, set_as_default=False)
+    try:
+        with ThreadPool(1) as pool:
+            return pool.apply_async(connect).get(2 * CONNECT_S)
+    except (OSError, ValueError, multiprocessing.TimeoutError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({str(error) or 'it stays silent'}). "
+            "Check the address, or start one with `dask scheduler`."
+        ) from error
 
 
 def _runner() -> Callable[[bytes, str], bytes]:

@@ -93,8 +93,9 @@ def test_the_bogie_bounces_at_6_hz():
 
 @pytest.mark.parametrize(("depth_mm", "holds_at", "lost_at"), [(0.2, 165, 185), (0.5, 54, 62)])
 def test_the_speed_at_which_contact_is_lost(depth_mm, holds_at, lost_at):
-    assert roll(depth_mm, holds_at)[1].min() > 0
-    assert roll(depth_mm, lost_at)[1].min() == 0
+    short = TICK_S / 4  # the force is a mean over a tick, and the first loss of contact is brief
+    assert roll(depth_mm, holds_at, tick_s=short)[1].min() > 0
+    assert roll(depth_mm, lost_at, tick_s=short)[1].min() == 0
 
 
 def test_a_shallow_flat_never_loses_contact():
@@ -120,8 +121,8 @@ def test_filtered_peaks_at_30_100_and_300_kmh(depth_mm, peaks_g):
 
 
 def test_a_finer_step_hardly_moves_a_peak():
-    coarse, fine = (roll(0.5, 100, tick_s=tick_s)[1].max() for tick_s in (TICK_S, TICK_S / 4))
-    assert coarse == pytest.approx(fine, rel=0.015)
+    coarse, fine = (roll(0.5, 100, tick_s=tick_s)[1] for tick_s in (TICK_S, TICK_S / 4))
+    assert coarse.max() == pytest.approx(fine.reshape(-1, 4).mean(axis=1).max(), rel=0.015)
 
 
 def test_the_centre_drop_of_a_new_flat_has_its_closed_form():

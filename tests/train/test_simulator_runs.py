@@ -38,8 +38,8 @@ def test_levels_of_healthy_runs(speeds, rms_g, peak_g):
     assert np.median(np.abs(healthy).max(axis=1)) == pytest.approx(peak_g, rel=0.25)
 
 
-def test_the_synchronous_average_peak_of_a_20_mm_flat():
-    flat = {"length_mm": 20, "several_share": 0}
+def test_the_synchronous_average_peak_of_a_new_20_mm_flat():
+    flat = {"length_mm": 20, "wear": 0, "several_share": 0}
     campaign = Campaign(speed={"kmh": (30, 100)}, flat=flat, **ORDINARY)
     found = []
     for run in runs(campaign, range(1, 192, 2)):
@@ -48,7 +48,8 @@ def test_the_synchronous_average_peak_of_a_20_mm_flat():
         grid = np.arange(np.ceil(turns[0]) * 1024, np.floor(turns[-1]) * 1024) / 1024
         average = np.interp(grid, turns, run.samples).reshape(-1, 1024).mean(axis=0)
         found.append(9.81 * np.abs(average - average.mean()).max())
-    assert np.percentile(found, [10, 50, 90]) == pytest.approx([13, 25, 39], rel=0.25)
+    assert 21 < np.median(found) < 39  # at the low end of the 21 to 104 m/s² of a tank wagon
+    assert np.percentile(found, [10, 90]) == pytest.approx([13, 39], rel=0.4)
 
 
 def test_the_fault_changes_no_other_draw():

@@ -25,8 +25,8 @@ def simulate(
 ) -> list[Entry]:
     """Write a data set in which every second run has the fault, and return its manifest.
 
-    `runs`, `seed` and `fault` override the `campaign` file, which overrides the defaults: 2000 runs,
-    seed 0 and "flat". The data are the same on any number of local `workers`, and at a Dask
+    `runs`, `seed` and `fault` override the `campaign` file, which overrides the defaults: 2000
+    runs, seed 0 and "flat". The data are the same on any number of local `workers`, and at a Dask
     `scheduler`. After an interruption, the same call resumes.
     """
     settings = read_campaign(campaign, runs=runs, seed=seed, fault=fault)

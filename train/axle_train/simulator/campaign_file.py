@@ -62,5 +62,5 @@ def _suggestion(key: str) -> str:
     ]
     misplaced = [name for name in known if name.split(".")[-1] == key.split(".")[-1]]
     same_table = [name for name in known if name.startswith(key.split(".")[0] + ".")]
-    close = misplaced or difflib.get_close_matches(key, known, n=1, cutoff=0.75)
+    close = misplaced or difflib.get_close_matches(key, same_table or known, n=1, cutoff=0.75)
     return f"Use {' or '.join(close)}." if close else f"Use: {', '.join(same_table or defaults)}."

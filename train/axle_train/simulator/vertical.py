@@ -112,7 +112,7 @@ def _integrate(
         _add_surface(missing, treads, motions, time, tick_s)
         _add_surface(missing, rails, motions, time, tick_s)
         for within in range(STEPS_PER_TICK):
-            fade = np.float32(min((time + within * step) / FADE_IN_S, 1))
+            fade = np.float32(np.minimum((time + within * step) / FADE_IN_S, 1))
             for lane in range(LANES):
                 lanes.missing[lane] = fade * missing[within, lane]
             _step_wheels(lanes, step)
