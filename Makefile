@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEBIAN_PACKAGES := gcc libc6-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3-venv
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint setup debian-packages shipped-model
+.PHONY: demo test lint setup debian-packages shipped-model shipped-radius-model
 
 demo: setup
 	$(BIN)/axlenode demo
@@ -33,5 +33,13 @@ debian-packages:
 	touch $@
 
 shipped-model: setup
-	$(BIN)/axlenode simulate --runs 12000 --seed 1 --out build/shipped-data
-	$(BIN)/axlenode train build/shipped-data --epochs 24 --out core/axle_core/shipped/flat
+	$(BIN)/axlenode simulate --runs 26000 --seed 1 --out build/flat
+	$(BIN)/axlenode simulate train/campaigns/slow.toml --out build/slow
+	$(BIN)/axlenode simulate train/campaigns/wheelsets.toml --out build/wheelsets
+	$(BIN)/axlenode import build/flat build/slow build/wheelsets --out build/all
+	$(BIN)/axlenode train build/all --epochs 26 --start scratch --out core/axle_core/shipped/flat
+
+shipped-radius-model: setup
+	$(BIN)/axlenode simulate --fault radius --runs 24000 --seed 2 --out build/radius
+	$(BIN)/axlenode train build/radius --task radius --epochs 20 --start scratch \
+		--out core/axle_core/shipped/radius

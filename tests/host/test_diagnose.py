@@ -12,6 +12,7 @@ import pytest
 
 from axle_core.dataset import Entry, write_manifest
 from axle_core.hints import Hints
+from axle_core.model import SHIPPED
 from axle_core.verdict import Finding
 from axle_export.export import export
 from axle_host.diagnosis import diagnose
@@ -35,7 +36,8 @@ def campaign(folder, text, runs):
 def wheel(tmp_path_factory):
     """A minute of a healthy wheel at 80 km/h, and of one with a 40 mm flat."""
     folder = tmp_path_factory.mktemp("wheel")
-    text = "duration_s = 60\n[speed]\nkmh = 80\nchanging_share = 0\n[flat]\nlength_mm = 40\n[roughness]\nquiet_share = 0"
+    text = "duration_s = 60\n[speed]\nkmh = 80\nchanging_share = 0\n"
+    text += "[flat]\nlength_mm = 40\n[roughness]\nquiet_share = 0"
     return [np.load(folder / "data" / entry.file) for entry in campaign(folder, text, 2)]
 
 
@@ -153,7 +155,8 @@ def test_a_manifests_missing_file_stops_nothing_else(wheel, tmp_path):
 
 def test_a_bundle_gives_its_models_verdict_and_no_torch_is_loaded(wheel, shipped_bundle, tmp_path):
     assert one(tmp_path, wheel[1], model=shipped_bundle) == one(tmp_path, wheel[1])
-    script = "import sys, axle_host.cli\ntry: axle_host.cli.main()\nfinally: print('torch' in sys.modules)"
+    script = "import sys, axle_host.cli\ntry: axle_host.cli.main()\n"
+    script += "finally: print('torch' in sys.modules)"
     command = [
         sys.executable,
         "-c",
@@ -195,7 +198,7 @@ def test_the_report_is_one_file_whose_figures_are_scikit_learns(tmp_path):
 
     simulate(tmp_path / "data", 60, 78)
     evaluation = evaluate(
-        Path(__file__).parents[2] / "core/axle_core/shipped/flat",
+        SHIPPED["flat"],
         tmp_path / "data",
         tmp_path / "r.html",
     )

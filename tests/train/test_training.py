@@ -79,9 +79,12 @@ def runs(tmp_path_factory):
 
 @given(st.integers(0, 10**6))
 def test_a_split_keeps_runs_whole_and_holds_out_both_classes(runs, seed):
-    training, held_out = split_runs(runs, CLASSES, np.random.default_rng(seed))
-    assert sorted(map(id, training + held_out)) == sorted(map(id, runs))
-    assert sorted(wheel.label for run in held_out for wheel in run) == [0, 0, 1, 1]
+    seen = {run[0].fingerprint for run in runs[:4]}
+    training, held_out, *_ = split_runs(runs, CLASSES, np.random.default_rng(seed), seen)
+    assert sorted(map(id, training + held_out)) == sorted(id(e) for run in runs for e in run)
+    assert sorted(wheel.label for wheel in held_out) == [0, 0, 1, 1]
+    names = [{wheel.subject.entry.run for wheel in side} for side in (training, held_out)]
+    assert not names[0] & names[1] and names[0] >= set("0123")
 
 
 def test_too_few_runs_are_refused(runs):

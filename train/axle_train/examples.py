@@ -3,18 +3,23 @@
 import hashlib
 import math
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from axle_core.arrays import load_array
 from axle_core.dataset import Entry
 from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.hints import Hints
+from axle_core.model import TRAINED_ON
 from axle_core.progress import progress
 from axle_core.spool import parts
 from axle_core.subjects import Subject, group_entries, read_subjects
@@ -38,6 +43,13 @@ class Example:
     def speed_kmh(self) -> float:
         speeds = np.concatenate([stretch.speeds_kmh for stretch in self.subject.stretches])
         return float(np.nanmean(speeds)) if np.isfinite(speeds).any() else math.nan
+
+
+class Split(NamedTuple):
+    training: list[Example]
+    held_out: list[Example]
+    training_runs: int
+    held_out_runs: int
 
 
 def load_examples(
@@ -86,26 +98,35 @@ def group_runs(examples: list[Example]) -> list[list[Example]]:
     return list(runs.values())
 
 
+def trained_on(folder: Path) -> set[int]:
+    """The fingerprints of what a model has learnt from, if its folder says."""
+    record = folder / TRAINED_ON
+    return set(load_array(record).tolist()) if record.exists() else set()
+
+
 def split_runs(
-    runs: list[list[Example]], classes: list[str], rng: Generator
-) -> tuple[list[list[Example]], list[list[Example]]]:
-    """Training runs, which have every class, and held-out runs, which have two or more."""
-    alike = defaultdict(list)
-    for index in rng.permutation(len(runs)):
-        alike[frozenset(example.label for example in runs[index])].append(runs[index])
-    training, held_out = [], []
+    runs: list[list[Example]], classes: list[str], rng: Generator, seen: Container[int] = ()
+) -> Split:
+    """Training has every class, and the held-out runs two or more. None of those was `seen`."""
+    alike, training, held_out = defaultdict(list), [], []
+    for run in (runs[index] for index in rng.permutation(len(runs))):
+        if any(example.fingerprint in seen for example in run):
+            training.append(run)
+        else:
+            alike[frozenset(example.label for example in run)].append(run)
     for group in alike.values():
         count = max(1, round(len(group) * HELD_OUT_SHARE)) if len(group) > 1 else 0
         held_out += group[:count]
         training += group[count:]
-    trained, tested = ({e.label for run in side for e in run} for side in (training, held_out))
+    split = Split([*chain(*training)], [*chain(*held_out)], len(training), len(held_out))
+    trained, tested = ({e.label for e in side} for side in (split.training, split.held_out))
     for label, name in enumerate(classes):
         if label not in trained or (label not in tested and len(tested) < 2):
             raise InputError(
                 f"There are too few runs with a {name} wheel to train on some and test on others. "
                 "Add runs; `axlenode simulate` makes them."
             )
-    return training, held_out
+    return split
 
 
 def _fingerprint(subject: Subject) -> int:
