@@ -37,21 +37,25 @@ class Int8Model:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """From a bundle, or from a model folder, which is quantised as `export` would."""
-        if not (folder / bundle.CARD).is_file():
-            from axle_export.export import trained_tflite  # brings ONNX, which a bundle needs not
-
+        """From a model folder or a bundle."""
+        if (folder / bundle.CARD).is_file():
+            card, float_path = Bundle.open(folder).card.model, folder / bundle.FLOAT_MODEL
+            if card is None:
+                raise InputError(f"{folder} has no front end for recordings. Give a trained model.")
+        else:
             trained = Model.open(folder)
-            return cls(trained.card, trained_tflite(trained), trained.network_path)
-        source, tflite = Bundle.open(folder), load_tflite(folder / bundle.TFLITE)
-        if (card := source.card.model) is None:
-            raise InputError(f"{folder} has no front end for recordings. Give a trained model.")
+            card, float_path = trained.card, trained.network_path
+            if card.format_version == 1:  # which stored no int8 form
+                from axle_export.export import trained_tflite
+
+                return cls(card, trained_tflite(trained), float_path)
+        tflite = load_tflite(folder / bundle.TFLITE)
         graph = parse_tflite(tflite, str(folder / bundle.TFLITE))
         sizes = [[tensor.size for tensor in side] for side in (graph.inputs, graph.outputs)]
         outputs = [len(card.classes), 1][: 2 if card.sizing else 1]
         if sizes != [[card.signal.window * card.signal.planes], outputs]:
-            raise InputError(f"{folder} mixes files of several models. Export it again.")
-        return cls(card, tflite, folder / bundle.FLOAT_MODEL)
+            raise InputError(f"{folder} mixes files of several models. Restore it.")
+        return cls(card, tflite, float_path)
 
     def network(self) -> Network:
         """For one thread. LiteRT is fast, and now and then a step off the node's result."""

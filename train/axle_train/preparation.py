@@ -54,7 +54,8 @@ def choose_origin(
         return origin
     if start is not None:
         raise InputError(
-            f"{folder} has other classes, input or network than this training. Give another --start."
+            f"{folder} has other classes, input or network than this training. "
+            "Give another --start."
         )
     return None
 

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 
 from axle_core import model
+from axle_core.bundle import TFLITE
 from axle_core.dataset import read_manifest
 from axle_core.errors import InputError
 from axle_core.hints import Hints
-from axle_core.model import EpochResult, ModelCard, Scores, Sizing, Training
+from axle_core.model import EpochResult, Model, ModelCard, Scores, Sizing, Training
 from axle_core.outputs import file_sha256, output_folder
 from axle_core.progress import log
+from axle_export.export import trained_tflite
 from axle_train.calibration import WIDE_INTERVAL, fit_sharpness, size_interval
 from axle_train.checkpoint import Checkpoint
 from axle_train.evaluation.outcomes import Outcomes
@@ -111,6 +113,7 @@ def train(
         outcomes = Outcomes.of(card, torch_network(network, signal), split.held_out)
         card = _completed(card, outcomes, curve, file_sha256(folder / model.NETWORK))
         card.write(folder / model.CARD)
+        (folder / TFLITE).write_bytes(trained_tflite(Model(folder, card)))
     checkpoint.remove()
     return card
 

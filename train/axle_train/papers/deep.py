@@ -1,12 +1,14 @@
 """Paper 1's Tables 3 to 5 and its figures: the three networks, on both faults."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from axle_core.arrays import Array
 from axle_core.front_end import Signal
 from axle_core.model import HEALTHY, TaskName
 from axle_core.pages import Section
@@ -43,8 +45,14 @@ PUBLISHED: dict[TaskName, tuple[list[tuple[str, str]], tuple[str, str, str]]] = 
     ),
 }
 TABLE_NUMBERS = {"radius": 3, "flat": 4}
-ACCURACIES = ("training accuracy, %", "test accuracy, %")
+ACCURACIES = ("training accuracy, %", "test accuracy, %", "the same in noise of 0 dB, %")
 SIZE_MEASURES = ("MSE, mm²", "MAE, mm", "R²")
+
+
+class Trial(NamedTuple):
+    accuracies: dict[str, float]
+    against_noise: list[float]
+    size_errors: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -95,14 +103,11 @@ def deep_tables(scale: Scale) -> tuple[list[Comparison], list[Section]]:
 
 
 def _study(task: TaskName, scale: Scale, sizes: Comparison) -> tuple[Comparison, Section]:
-    number, classes = TABLE_NUMBERS[task], [HEALTHY, task]
+    number = TABLE_NUMBERS[task]
     published = {
         (architecture, measure): figure
         for architecture, figures in zip(ARCHITECTURES, PUBLISHED[task][0], strict=True)
-        for measure, figure in zip(ACCURACIES, figures, strict=True)
-    }
-    published |= {
-        (architecture, "test accuracy at 0 dB of noise, %"): "" for architecture in ARCHITECTURES
+        for measure, figure in zip(ACCURACIES, (*figures, ""), strict=True)
     }
     table = Comparison(
         f"paper1_table{number}", f"Paper 1, Table {number}: {task}", str(scale), published
@@ -112,77 +117,75 @@ def _study(task: TaskName, scale: Scale, sizes: Comparison) -> tuple[Comparison,
         "Split by run. Noise is over all seeds, and the rest of the first.",
     )
     signal = PAPER.signal(task).model_copy(update={"channels": 2 if task == "radius" else 1})
-    windows, runs = _simulate(Task(task, classes), signal, scale.runs)
+    windows, runs = _simulate(Task(task, [HEALTHY, task]), signal, scale.runs)
     noise = defaultdict(list)
     for split, seed, architecture in product(SPLITS, range(scale.seeds), ARCHITECTURES):
         log.info("Paper 1, %s, split %s, seed %d: %s", task, split, seed, architecture)
-        rng = np.random.default_rng(seed)
-        groups = runs if split == "by run" else np.arange(len(runs))
-        tested = np.isin(
-            groups, rng.permutation(groups.max() + 1)[: round(TEST_SHARE * (groups.max() + 1))]
-        )
-        training, test = (Batch(*(part[side] for part in windows)) for side in (~tested, tested))
+        sides = _split(windows, runs if split == "by run" else np.arange(len(runs)), seed)
         shown = figures if (split, seed) == ("by run", 0) else None
-
-        torch.manual_seed(seed)
-        network = ResNet(
-            PAPER.shape.narrowed(scale.narrowing),
-            signal.planes,
-            2,
-            architecture != "resnet",
-            sized=True,
-        )
-        *classifying, sizing = scale.stages(architecture)
-        source, unit_mm, curve = FixedWindows(training, signal), SIZE_UNITS_MM[task], []
-        for epoch in fit(network, source, classifying, unit_mm, seed):
-            curve += [epoch.result(network, signal, training, test)] if shown else []
-        run = torch_network(network, signal)
-        noisy = probes.noise_accuracy(run, signal, test.frames, test.labels, rng)
-        noise[split, architecture].append(noisy)
-        found = [
-            *(accuracy(network, signal, side) for side in (training, test)),
-            noisy[probes.NOISE_RATIOS_DB.index(0)],
-        ]
-        table.add(
-            architecture,
-            split,
-            {
-                m: 100 * f
-                for (a, m), f in zip(
-                    (k for k in published if k[0] == architecture), found, strict=True
-                )
-            },
-        )
-        if shown:
-            plots.plot_curve(shown, architecture, curve)
-            plots.plot_insides(
-                shown,
-                architecture,
-                classes,
-                signal,
-                torch_network(network, signal, pooled=True),
-                test,
-            )
-        if sizing.epochs:
-            for _ in fit(network, source, [sizing], unit_mm, seed):
-                pass
-            faulty = test.labels > 0
-            true, estimated = test.sizes_mm[faulty], run(test.frames[faulty])[1][:, 0] * unit_mm
-            errors = (
-                np.mean((true - estimated) ** 2),
-                np.abs(true - estimated).mean(),
-                r_squared(true, estimated) or 0,
-            )
-            sizes.add(task, split, dict(zip(SIZE_MEASURES, map(float, errors), strict=True)))
-            if shown:
-                plots.plot_sizes(shown, "Estimated against true size", true, estimated)
-    means = {a: np.mean(noise["by run", a], axis=0).tolist() for a in ARCHITECTURES}
+        trial = _train_once(task, architecture, scale, signal, sides, seed, shown)
+        table.add(architecture, split, trial.accuracies)
+        sizes.add(task, split, trial.size_errors)
+        noise[split, architecture].append(trial.against_noise)
+    means = {name: np.mean(noise["by run", name], axis=0).tolist() for name in ARCHITECTURES}
     plots.plot_noise(figures, "Accuracy against added noise", means)
     table.remark += " " + _effects(table)
     return table, figures
 
 
-def _simulate(task: Task, signal: Signal, count: int) -> tuple[Batch, np.ndarray]:
+def _split(windows: Batch, groups: Array, seed: int) -> list[Batch]:
+    """Training and test windows. No group is on both sides."""
+    count = groups.max() + 1
+    tested = np.isin(
+        groups, np.random.default_rng(seed).permutation(count)[: round(TEST_SHARE * count)]
+    )
+    return [Batch(*(part[side] for part in windows)) for side in (~tested, tested)]
+
+
+def _train_once(
+    task: TaskName,
+    architecture: str,
+    scale: Scale,
+    signal: Signal,
+    sides: list[Batch],
+    seed: int,
+    shown: Section | None,
+) -> Trial:
+    """Its plots go to `shown`."""
+    (training, test), unit_mm = sides, SIZE_UNITS_MM[task]
+    torch.manual_seed(seed)
+    shape = PAPER.shape.narrowed(scale.narrowing)
+    network = ResNet(shape, signal.planes, 2, architecture != "resnet", sized=True)
+    *classifying, sizing = scale.stages(architecture)
+    source, run = FixedWindows(training, signal), torch_network(network, signal)
+    epochs = fit(network, source, classifying, unit_mm, seed)
+    curve = [epoch.result(network, signal, *sides) for epoch in epochs if shown]
+    noisy = probes.noise_accuracy(
+        run, signal, test.frames, test.labels, np.random.default_rng(seed)
+    )
+    shares = [
+        *(accuracy(network, signal, side) for side in sides),
+        noisy[probes.NOISE_RATIOS_DB.index(0)],
+    ]
+    trial = Trial({m: 100 * share for m, share in zip(ACCURACIES, shares, strict=True)}, noisy, {})
+    if shown:
+        pooling = torch_network(network, signal, pooled=True)
+        plots.plot_curve(shown, architecture, curve)
+        plots.plot_insides(shown, architecture, [HEALTHY, task], signal, pooling, test)
+    if not sizing.epochs:
+        return trial
+
+    deque(fit(network, source, [sizing], unit_mm, seed), maxlen=0)
+    faulty = test.labels > 0
+    true, estimated = test.sizes_mm[faulty], run(test.frames[faulty])[1][:, 0] * unit_mm
+    if shown:
+        plots.plot_sizes(shown, "Estimated against true size", true, estimated)
+    errors = np.abs(true - estimated)
+    figures = (np.square(errors).mean(), errors.mean(), r_squared(true, estimated) or 0)
+    return trial._replace(size_errors=dict(zip(SIZE_MEASURES, map(float, figures), strict=True)))
+
+
+def _simulate(task: Task, signal: Signal, count: int) -> tuple[Batch, Array]:
     """Disjoint windows, and the run that each is from."""
     campaign = Campaign.model_validate({"fault": task.name, "runs": count})
     size = batch_size(campaign)
