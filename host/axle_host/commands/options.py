@@ -15,14 +15,14 @@ Command = Callable[..., None]
 
 
 class _ModelPath(click.Path):
-    """A path, or where there is none the name of a shipped model."""
+    """A path, or the name of a shipped model, unless a model of the user's has that name."""
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        from axle_core.model import SHIPPED
+        from axle_core import bundle, model
 
-        return super().convert(
-            value if Path(value).exists() else SHIPPED.get(value, value), param, ctx
-        )
+        if not any(Path(value, card).exists() for card in (model.CARD, bundle.CARD)):
+            value = model.SHIPPED.get(value, value)
+        return super().convert(value, param, ctx)
 
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

@@ -89,6 +89,7 @@ def _confidence(evaluation: Evaluation) -> Section:
                 alarms, found, _ = roc_curve(outcomes.faulty, outcomes.fault_probabilities)
                 axes.plot(100 * alarms, 100 * found, label=name, lw=1)
             axes.set_xscale("symlog", linthresh=1)
+            axes.xaxis.set_major_formatter("{x:g}")
         with section.plot("Calibration", "probability of a fault", "share that are faulty") as axes:
             bins = np.digitize(int8.fault_probabilities, np.linspace(0.1, 0.9, 9))
             groups = [int8.where(bins == number) for number in np.unique(bins)]
@@ -129,4 +130,6 @@ def _breakdown(
                 ]
             )
     header = [unit, "wheels", "faults found", "false alarms", "size error, mm"]
+    filled = [place for place in range(len(header)) if any(row[place] for row in rows)]
+    header, *rows = ([row[place] for place in filled] for row in (header, *rows))
     return Section(title, grid=Grid(header, rows) if rows else None)
