@@ -3,6 +3,7 @@
 import numpy as np
 
 from axle_core.arrays import Array
+from axle_core.compiled import compiled_whole
 from axle_core.front_end import STEPS_PER_UNIT
 from axle_core.front_end.rhythm import (
     FINE_STEPS,
@@ -11,7 +12,7 @@ from axle_core.front_end.rhythm import (
     find_period,
     whiten,
 )
-from axle_core.front_end.scaling import compiled, normalise, octaves, root_mean_square
+from axle_core.front_end.scaling import normalise, octaves, root_mean_square
 
 INT8_LIMIT, INT16_LIMIT = 127, 32767
 # Each fact is (octaves(value) - centre) >> shift, which spreads its usual range over int8.
@@ -19,13 +20,13 @@ LEVEL, WHITENESS, PERIOD, COHERENCE = (352, 2), (336, 1), (512, 1), (448, 2)
 FACTS = ("LEVEL", "WHITENESS", "PERIOD", "COHERENCE")
 
 
-@compiled
+@compiled_whole
 def _fact(value: int, scale: tuple[int, int]) -> int:
     centre, shift = scale
     return max(-INT8_LIMIT, min((octaves(max(value, 1)) - centre) >> shift, INT8_LIMIT))
 
 
-@compiled
+@compiled_whole
 def plain_planes(signals: Array, quietest: int, out: Array) -> None:
     """For each row: the waveform over its RMS, and the level."""
     for row in range(len(signals)):
@@ -34,7 +35,7 @@ def plain_planes(signals: Array, quietest: int, out: Array) -> None:
         out[row, 1] = _fact(rms, LEVEL)
 
 
-@compiled
+@compiled_whole
 def add_rhythm_planes(
     signals: Array, quietest: int, expected: Array, settings: tuple[int, int, int, int], out: Array
 ) -> None:

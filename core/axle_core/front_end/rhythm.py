@@ -8,7 +8,7 @@ removes the rail's share of that noise.
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_core.front_end.scaling import compiled
+from axle_core.compiled import compiled_whole
 
 FINE_STEPS = 256  # to the RMS, of the signal that is whitened
 PREDICTOR_BITS = 20
@@ -25,7 +25,7 @@ _tapered = np.sinc(_offsets) * np.cos(np.pi * _offsets / (PHASE_TAPS + 2))
 PHASE_FILTERS = np.round(_tapered * 2**PHASE_BITS).astype(np.int32)
 
 
-@compiled
+@compiled_whole
 def correlate(values: Array, lags: int) -> Array:
     """`values` are floats wide enough for the sum of their squares."""
     sums = np.zeros(lags, np.int64)
@@ -38,7 +38,7 @@ def correlate(values: Array, lags: int) -> Array:
     return sums
 
 
-@compiled
+@compiled_whole
 def whiten(fine: Array, order: int) -> Array:
     """What a linear predictor of this order, fitted by Levinson's recursion, fails to predict."""
     lagged = correlate(fine, order + 1)
@@ -65,12 +65,12 @@ def whiten(fine: Array, order: int) -> Array:
     return residual.clip(-LARGEST_RESIDUAL, LARGEST_RESIDUAL)
 
 
-@compiled
+@compiled_whole
 def _quarters(period: int, revolutions: int) -> int:
     return (period * revolutions * PHASES + (1 << PERIOD_BITS - 1)) >> PERIOD_BITS
 
 
-@compiled
+@compiled_whole
 def find_period(white: Array, shortest: int, longest: int, expected: Array) -> tuple[int, int]:
     """The period whose multiples correlate best, and the square of that score.
 
@@ -99,7 +99,7 @@ def find_period(white: Array, shortest: int, longest: int, expected: Array) -> t
     return best_period, best // best_favour
 
 
-@compiled
+@compiled_whole
 def average_revolutions(white: Array, period: int, reach: int) -> Array:
     """Each sample's mean with those whole periods away, up to `reach` and within the window."""
     length = len(white)

@@ -1,25 +1,14 @@
 """From wide integers to int8: the reference for the firmware's `scaling.h`."""
 
 import math
-from collections.abc import Callable
-from typing import TypeVar, cast
-
-import numba
 
 from axle_core.arrays import Array
+from axle_core.compiled import compiled_whole
 
 STEPS_PER_OCTAVE = 32
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
-
-def compiled(function: Function) -> Function:
-    """Sums that are taken in floating point hold whole numbers, so their order changes nothing."""
-    jit = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-    return cast(Function, jit(function))
-
-
-@compiled
+@compiled_whole
 def root_mean_square(values: Array) -> int:
     squares = 0
     for i in range(len(values)):
@@ -29,7 +18,7 @@ def root_mean_square(values: Array) -> int:
     return max(1, root - (root * root > mean))
 
 
-@compiled
+@compiled_whole
 def normalise(values: Array, rms: int, steps: int, limit: int, out: Array) -> None:
     """Write `values` with `steps` to the RMS, rounded away from zero."""
     for i in range(len(values)):
@@ -37,7 +26,7 @@ def normalise(values: Array, rms: int, steps: int, limit: int, out: Array) -> No
         out[i] = -size if values[i] < 0 else size
 
 
-@compiled
+@compiled_whole
 def octaves(value: int) -> int:
     """log2 of a positive number in `STEPS_PER_OCTAVE`, linear within each octave."""
     octave = 0

@@ -12,7 +12,6 @@ SEGMENT_S, SEGMENT_REVOLUTIONS = 0.5, 3  # the paper's records, or more where th
 PEAK_SPACING = 0.8  # of a revolution; else the largest values would all be one impact's
 LEAD = 1 / 16  # of a revolution, kept before its peak
 SHORTEST_REVOLUTION = 12
-FEATURES = ("mean_g", "fft_g", "envelope_g", "envelope_share")
 
 
 class Slice(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from axle_core.arrays import Array
-from axle_train.simulator.compiled import compiled
+from axle_core.compiled import compiled
 from axle_train.simulator.lateral import Sway
 from axle_train.simulator.structures import Track, Vehicle, bounce_hz
 from axle_train.simulator.vertical import Response

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from scipy import fft
 
 from axle_core.arrays import Array
-from axle_train.simulator.compiled import compiled
+from axle_core.compiled import compiled
 from axle_train.simulator.draws import Span, log_uniform
 from axle_train.simulator.motion import KMH, Motion
 from axle_train.simulator.profiles import LONGEST_WAVELENGTH_M, Profile, random_waves

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from axle_core.arrays import Array
 from axle_core.columns import STANDARD_GRAVITY
-from axle_train.simulator.compiled import compiled
+from axle_core.compiled import compiled
 from axle_train.simulator.motion import Clock
 from axle_train.simulator.settings import SensorSettings
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_train.simulator.compiled import compiled
+from axle_core.compiled import compiled
 from axle_train.simulator.motion import SETTLING_S, Motion
 from axle_train.simulator.profiles import Profile
 from axle_train.simulator.structures import (
