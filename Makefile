@@ -37,7 +37,10 @@ shipped-model: setup
 	$(BIN)/axlenode simulate train/campaigns/slow.toml --out build/slow
 	$(BIN)/axlenode simulate train/campaigns/wheelsets.toml --out build/wheelsets
 	$(BIN)/axlenode import build/flat build/slow build/wheelsets --out build/all
-	$(BIN)/axlenode train build/all --epochs 26 --start scratch --out core/axle_core/shipped/flat
+	$(BIN)/axlenode train build/all --epochs 26 --start scratch --out build/first
+	$(BIN)/axlenode simulate train/campaigns/abrupt.toml --out build/abrupt
+	$(BIN)/axlenode import build/all build/abrupt --out build/all
+	$(BIN)/axlenode train build/all --epochs 4 --start build/first --out core/axle_core/shipped/flat
 
 shipped-radius-model: setup
 	$(BIN)/axlenode simulate --fault radius --runs 24000 --seed 2 --out build/radius

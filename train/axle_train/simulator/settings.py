@@ -36,6 +36,7 @@ class FlatSettings(Record):
     wear: Annotated[Span, within(0, 1)] = Span(0.0, 0.8)
     several_share: Share = 0.25
     both_wheels_share: Share = 0.5
+    abrupt_share: Share = 0.0
 
 
 class RadiusSettings(Record):
@@ -53,6 +54,8 @@ class VehicleSettings(Record):
     wheel_radius_m: Annotated[Span, within(0.25, 0.7)] = Span(0.42, 0.46)
     wheel_load_kn: Annotated[Span, within(20, 180)] = Span(50.0, 105.0)
     unsprung_mass_kg: Annotated[Span, within(400, 2500)] = Span(600.0, 1100.0)
+    mode_damping: Annotated[Span, within(0.005, 0.3)] = Span(0.015, 0.06)
+    mode_strength: Annotated[Span, within(0, 0.7)] = Span(0.15, 0.5)
     conicity: Annotated[Span, within(0.02, 0.5)] = Span(0.05, 0.3)
 
 

@@ -71,8 +71,8 @@ def draw_vehicle(rng: Generator, settings: VehicleSettings, wheels: int) -> Vehi
         primary_damping=rng.uniform(5e3, 20e3),
         hertz_flexibility=rng.uniform(3.86e-8, 4.7e-8),
         mode_hz=rng.uniform([75, 135, 280, 430, 600], [110, 195, 350, 520, 900]),
-        mode_damping=rng.uniform(0.015, 0.06, WHEEL_MODES),
-        mode_at_contact=rng.uniform(0.15, 0.5, WHEEL_MODES),
+        mode_damping=rng.uniform(*settings.mode_damping, WHEEL_MODES),
+        mode_at_contact=rng.uniform(*settings.mode_strength, WHEEL_MODES),
         mode_at_box=rng.uniform(0.5, 1.5, WHEEL_MODES) * signs,
         # The low modes bend the axle. The high ones stay mostly in one wheel.
         mode_coupling=rng.uniform(0.01, [0.3, 0.3, 0.1, 0.1, 0.1]) * paired,

@@ -25,6 +25,8 @@ class Flat(NamedTuple):
     """A worn flat is (1 + wear) times as long as a new one, with rounded edges."""
     place: float = 0.5
     """In turns of the wheel."""
+    abrupt: bool = False
+    """The wheel follows the flat's own profile, and so strikes at its edges."""
 
     @property
     def visible_length(self) -> float:
@@ -44,6 +46,8 @@ class Flat(NamedTuple):
 
         The wheel pivots on the flat's edges, so this is gentler than the flat's own profile.
         """
+        if self.abrupt:
+            return self.missing(radius, distance)
         half = self.visible_length / 2
         along = np.linspace(0, half, 201)  # the wheel touches on the nearer half
         drop, near = np.zeros_like(distance), np.abs(distance) < half
@@ -58,6 +62,8 @@ def draw_flats(rng: Generator, settings: FlatSettings, wheels: int) -> list[list
     count = rng.integers(2, MOST_FLATS + 1) if rng.random() < settings.several_share else 1
     lengths = [longest, *(Span(shortest, longest).log_uniform(rng) for _ in range(count - 1))]
     flats = [Flat(mm / 1000, settings.wear.uniform(rng), rng.random()) for mm in lengths]
+    if settings.abrupt_share and rng.random() < settings.abrupt_share:
+        flats = [flat._replace(abrupt=True) for flat in flats]
     if wheels == 1:
         return [flats]
     opposite = []
