@@ -14,11 +14,16 @@ BAND_HZ = (25, 400)
 QUIETEST_G = 0.015
 PARTS_OF_THE_BAND = 8
 FLAT_WITHIN_DB = 4.5
+IMPACT_KURTOSIS = 15
 TONE_BINS, TONE_SHARE = 7, 0.995
 
 
 class Doubt(IntEnum):
-    NONE, STANDING, TOO_SLOW, TOO_FAST, TOO_LOUD, TOO_QUIET, ONLY_NOISE, ONE_TONE = range(8)
+    """A window with `IMPACTS` is judged, but a wheel with hardly any other is not cleared."""
+
+    NONE, STANDING, TOO_SLOW, TOO_FAST, TOO_LOUD, TOO_QUIET, ONLY_NOISE, ONE_TONE, IMPACTS = range(
+        9
+    )
 
     @property
     def reason(self) -> str:
@@ -30,6 +35,7 @@ class Doubt(IntEnum):
             Doubt.TOO_QUIET: "the signal is too quiet for a rolling axle box; check the unit",
             Doubt.ONLY_NOISE: "the signal is only noise, as from a standing train or a loose cable",
             Doubt.ONE_TONE: "the signal is a single tone, as from hum or a calibrator",
+            Doubt.IMPACTS: "it has strong impacts throughout, though not those of a known flat",
         }[self]
 
 
@@ -49,6 +55,11 @@ def screen(card: ModelCard, frames: Array, speeds_kmh: Array) -> Array:
         }
         vertical = windows[:, :: 2 if signal.channels == 4 else 1]
         tests = by_speed | tests | _by_spectrum(vertical, signal.rate_hz)
+    if card.task == "flat":
+        squares = np.square(windows)
+        tests[Doubt.IMPACTS] = (
+            np.square(squares).mean(axis=2) > IMPACT_KURTOSIS * squares.mean(axis=2) ** 2
+        )
     return np.select([test.any(axis=1) for test in tests.values()], list(tests), Doubt.NONE)
 
 

@@ -17,6 +17,7 @@ WINDOW_EVIDENCE = 6  # in log-odds: no one window, such as at a turnout, may say
 # A part of a recording stands for the whole once its evidence passes this, for each doubling of
 # the recording's length: the longer the track, the worse its worst look-alike.
 PART_EVIDENCE = 10
+THROUGHOUT = 0.8  # of the windows
 FRESH_EVIDENCE = 9  # in the last windows, too little for a verdict but too much to clear a wheel
 
 
@@ -58,10 +59,10 @@ def judge(card: ModelCard, scores: WindowScores) -> Finding:
     evidence = (scores.logits[:, 1] - scores.logits[:, 0]).clip(-WINDOW_EVIDENCE, WINDOW_EVIDENCE)
     # A clear impact in noise is no less an impact.
     clear = (scores.doubts == Doubt.ONLY_NOISE) & (evidence > WINDOW_EVIDENCE / 2)
-    used = np.flatnonzero((scores.doubts == Doubt.NONE) | clear)
+    used = np.flatnonzero(np.isin(scores.doubts, [Doubt.NONE, Doubt.IMPACTS]) | clear)
     judged_s = len(used) * card.signal.window_s
     if judged_s < 2 * FULL_EVIDENCE_S and 2 * len(used) <= len(evidence):
-        ((doubt, _),) = Counter(scores.doubts[scores.doubts != Doubt.NONE]).most_common(1)
+        ((doubt, _),) = Counter(np.delete(scores.doubts, used)).most_common(1)
         return Finding(UNKNOWN, Doubt(doubt).reason)
     if card.task == "classes":
         return _likeliest_class(card, scores.logits[used])
@@ -79,6 +80,8 @@ def judge(card: ModelCard, scores: WindowScores) -> Finding:
         return Finding(UNKNOWN, f"it looks faulty from {at_s:.1f} s, but too briefly to be sure")
 
     faulty = probability >= FAULTY_FROM
+    if not faulty and np.mean(scores.doubts[used] == Doubt.IMPACTS) >= THROUGHOUT:
+        return Finding(UNKNOWN, Doubt.IMPACTS.reason)
     onset_s = float(scores.starts_s[chosen[0]]) if faulty else None
     verdict = card.classes[1] if faulty else HEALTHY
     if card.sizing is None or scores.sizes_mm is None:

@@ -172,9 +172,7 @@ def test_gravity_and_offsets_change_nothing(rate, offset, tmp_path):
     np.testing.assert_array_equal(*counts)
 
 
-@pytest.mark.parametrize(
-    ("rate", "alias_hz"), [(1000, 0), (3200, 1050), (25_600, 5100), (65_536.5, 1900)]
-)
+@pytest.mark.parametrize(("rate", "alias_hz"), [(3200, 1050), (25_600, 5100), (65_536.5, 1900)])
 def test_resampling_keeps_a_tone_and_drops_what_would_alias(rate, alias_hz, tmp_path):
     time = np.arange(5 * rate) / rate
     np.save(tmp_path / "a.npy", np.sin(2 * np.pi * np.outer(time, [410, alias_hz])).sum(axis=1))
@@ -182,6 +180,15 @@ def test_resampling_keeps_a_tone_and_drops_what_would_alias(rate, alias_hz, tmp_
     (counts,) = counts_of(recording, "0")
     expected = 160 * np.sin(2 * np.pi * 410 * np.arange(10_000) / 2000)
     np.testing.assert_allclose(counts[200:9800], expected[200:9800], atol=1)
+
+
+def test_raising_the_rate_keeps_a_tone_and_rings_little_before_an_impact(tmp_path):
+    values = 0.1 * np.sin(2 * np.pi * 200 * TIME * 2)
+    values[6000:6010] += 8 * (-0.8) ** np.arange(10)
+    (counts,) = counts_of(read(tmp_path, values, TIME * 2))
+    assert len(counts) == 2 * LENGTH
+    assert counts[1000:11_000].std() == pytest.approx(16 / np.sqrt(2), rel=0.02)
+    assert np.abs(counts[11_900:11_990]).max() < 2 * 16
 
 
 def test_too_slow_a_rate_for_any_model_is_refused(tmp_path):

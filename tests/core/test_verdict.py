@@ -44,4 +44,4 @@ def test_a_turnout_does_not_condemn_a_wheel_but_a_fresh_fault_is_not_cleared():
 @pytest.mark.parametrize("doubt", list(Doubt)[1:])
 def test_windows_in_doubt_never_clear_a_wheel_and_do_not_hide_a_flat(doubt):
     assert finding([-5] * 9, doubt).reason == doubt.reason
-    assert finding([-5] * 90 + [5] * 10, [doubt] * 90 + [Doubt.NONE] * 10).verdict == "flat"
+    assert finding([-1] * 90 + [6] * 20, [doubt] * 90 + [Doubt.NONE] * 20).verdict == "flat"

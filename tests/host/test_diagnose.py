@@ -85,6 +85,13 @@ def test_the_onset_is_where_the_flat_begins(wheel, tmp_path):
     assert finding.size_interval_mm[0] < 40 < finding.size_interval_mm[1]
 
 
+@pytest.mark.parametrize("cycles", [0.02, 0.1, 0.25, 0.48])
+def test_a_wheel_that_knocks_all_the_time_is_never_cleared(cycles, tmp_path):
+    since = np.arange(len(NOISE)) % 1100
+    knocks = 8 * np.exp(-since / 15) * np.cos(2 * np.pi * cycles * since)
+    assert one(tmp_path, knocks + 0.02 * NOISE).verdict != "healthy"
+
+
 def test_gravity_polarity_and_the_unit_change_no_verdict(wheel, tmp_path):
     for values, verdict in zip(wheel, ("healthy", "flat"), strict=True):
         assert one(tmp_path, 9.81 * (1 - values), Hints(2000, "m/s2")).verdict == verdict

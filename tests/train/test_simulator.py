@@ -181,3 +181,11 @@ def test_a_sensors_noise_and_step():
     measured = sensor.measure(np.zeros(50_000), Clock(2000, 8192), np.random.default_rng(0))
     assert measured.std() == pytest.approx(0.2, rel=0.03)
     assert np.diff(np.unique(measured)).min() == pytest.approx(0.05, rel=1e-3)
+
+
+def test_an_abrupt_flat_is_followed_along_its_chord():
+    flat, radius, distance = Flat(0.04, abrupt=True), 0.44, np.linspace(-0.03, 0.03, 61)
+    under_the_circle = np.sqrt(radius**2 - distance**2) - np.sqrt(radius**2 - 0.02**2)
+    np.testing.assert_allclose(
+        flat.centre_drop(radius, distance), under_the_circle.clip(0), atol=1e-6
+    )
