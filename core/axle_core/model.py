@@ -15,6 +15,7 @@ from axle_core.stored import Document, Record
 TaskName = Literal["flat", "radius", "classes"]
 
 HEALTHY = "healthy"
+CAUTIOUS_ALARM = 0.8  # for a model with too few held-out runs to set its own
 SHIPPED = {task: Path(__file__).parent / "shipped" / task for task in ("flat", "radius")}
 
 CARD = "card.json"
@@ -84,6 +85,8 @@ class ModelCard(Document):
     """The probability of the fault at which the scores were taken."""
     sharpness: PositiveFloat = 1.0
     """Times the mean logits of a run, it gives calibrated probabilities."""
+    alarm_from: float = Field(default=CAUTIOUS_ALARM, ge=0.5, le=1)
+    """The probability from which the verdict is the fault."""
     sizing: Sizing | None = None
     known: Known = Known()
     signal: Signal

@@ -11,7 +11,7 @@ from axle_core.model import HEALTHY, ModelCard
 from axle_core.screening import Doubt
 
 UNKNOWN = "unknown"
-FAULTY_FROM, HEALTHY_BELOW = 0.8, 0.5  # between these probabilities, the answer is unknown
+HEALTHY_BELOW = 0.3  # between this probability and the model's alarm, the answer is unknown
 FULL_EVIDENCE_S = 4  # a run of this length is what the probabilities are calibrated on
 WINDOW_EVIDENCE = 6  # in log-odds: no one window, such as at a turnout, may say more
 # A part of a recording stands for the whole once its evidence passes this, for each doubling of
@@ -71,7 +71,7 @@ def judge(card: ModelCard, scores: WindowScores) -> Finding:
     enough = PART_EVIDENCE * math.log2(max(len(used), 8))
     chosen = used[part] if weight >= enough else used
     probability = float(run_probabilities(card, scores.logits[chosen])[1])
-    if HEALTHY_BELOW <= probability < FAULTY_FROM:
+    if HEALTHY_BELOW <= probability < card.alarm_from:
         return Finding(UNKNOWN, f"the evidence is mixed ({probability:.0%} for a fault)")
     if probability < HEALTHY_BELOW and weight >= (
         FRESH_EVIDENCE if part.stop == len(used) else enough / 2
@@ -79,7 +79,7 @@ def judge(card: ModelCard, scores: WindowScores) -> Finding:
         at_s = scores.starts_s[used[part.start]]
         return Finding(UNKNOWN, f"it looks faulty from {at_s:.1f} s, but too briefly to be sure")
 
-    faulty = probability >= FAULTY_FROM
+    faulty = probability >= card.alarm_from
     if not faulty and np.mean(scores.doubts[used] == Doubt.IMPACTS) >= THROUGHOUT:
         return Finding(UNKNOWN, Doubt.IMPACTS.reason)
     onset_s = float(scores.starts_s[chosen[0]]) if faulty else None
@@ -94,7 +94,7 @@ def judge(card: ModelCard, scores: WindowScores) -> Finding:
 def _likeliest_class(card: ModelCard, logits: Array) -> Finding:
     probabilities = run_probabilities(card, logits)
     best = int(probabilities.argmax())
-    if probabilities[best] < FAULTY_FROM:
+    if probabilities[best] < card.alarm_from:
         return Finding(
             UNKNOWN, f"the evidence is mixed ({probabilities[best]:.0%} for {card.classes[best]})"
         )

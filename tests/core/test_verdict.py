@@ -8,7 +8,9 @@ from axle_core.screening import Doubt
 from axle_core.verdict import WindowScores, judge
 
 SIZING = Sizing(unit_mm=30, interval=(0.8, 1.25))
-CARD = Model.open(SHIPPED["flat"]).card.model_copy(update={"sharpness": 1, "sizing": SIZING})
+CARD = Model.open(SHIPPED["flat"]).card.model_copy(
+    update={"sharpness": 1, "alarm_from": 0.8, "sizing": SIZING}
+)
 
 
 def finding(evidence, doubts=Doubt.NONE):

@@ -6,6 +6,7 @@ import pywt
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from axle_core.dataset import Entry, write_manifest
 from axle_core.errors import InputError
@@ -15,8 +16,10 @@ from axle_core.recording import Hints
 from axle_export.export import export
 from axle_host.validate import validate
 from axle_train import checkpoint
+from axle_train.calibration import alarm_probability, fit_sharpness
 from axle_train.contrastive import TEMPERATURE, supervised_contrastive_loss
 from axle_train.evaluation import evaluate
+from axle_train.evaluation.outcomes import Outcomes
 from axle_train.examples import group_runs, load_examples, split_runs
 from axle_train.network import ResNet, SoftThreshold
 from axle_train.recipes import RECIPES
@@ -201,3 +204,16 @@ def test_other_classes_at_another_rate_go_all_the_way_to_the_node(tmp_path):
     assert card.training.held_out.run_accuracy == 1
     export(tmp_path / "model", tmp_path / "bundle")
     assert validate(tmp_path / "bundle", emulate="native").passed
+
+
+@pytest.mark.parametrize(("overconfidence", "runs"), [(0.5, 4000), (2.5, 4000)])
+def test_calibration_undoes_overconfidence_and_sets_the_alarm(overconfidence, runs):
+    rng = np.random.default_rng(0)
+    labels = np.arange(runs) % 2
+    true_log_odds = rng.normal(4 * labels - 2, 2)  # of two unit normals, two apart
+    faults = expit(overconfidence * true_log_odds)
+    unused = np.zeros(runs)
+    outcomes = Outcomes(labels, unused, unused, np.c_[1 - faults, faults], *[unused] * 4)
+    sharpness = fit_sharpness(outcomes)
+    assert sharpness == pytest.approx(1 / overconfidence, rel=0.08)
+    assert alarm_probability(outcomes, sharpness) == pytest.approx(expit(2 * 2.054 - 2), abs=0.03)

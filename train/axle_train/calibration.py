@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
+from axle_core.model import CAUTIOUS_ALARM
 from axle_train.evaluation.outcomes import Outcomes
 
 SHARPNESS_RANGE = (0.2, 3.0)
 DOUBT_IN_RUNS = 5  # with few runs, it keeps the sharpness near 1
+FALSE_ALARMS = 0.02
 FEWEST_SIZES = 20
 WIDE_INTERVAL = (0.5, 2.0)  # where there are too few sizes to measure one
 
@@ -22,6 +24,15 @@ def fit_sharpness(outcomes: Outcomes) -> float:
         return float(DOUBT_IN_RUNS * np.log(sharpness) ** 2 - likelihood)
 
     return round(float(minimize_scalar(surprise, bounds=SHARPNESS_RANGE).x), 3)
+
+
+def alarm_probability(outcomes: Outcomes, sharpness: float) -> float:
+    """The lowest from a half up that few healthy runs reach."""
+    healthy = outcomes.where(~outcomes.faulty).probabilities
+    if len(healthy) * FALSE_ALARMS < 1 or healthy.shape[1] > 2:
+        return CAUTIOUS_ALARM
+    faults = softmax(sharpness * np.log(healthy.clip(1e-12)), axis=1)[:, 1]
+    return round(float(np.quantile(faults, 1 - FALSE_ALARMS).clip(0.5, 0.99)), 3)
 
 
 def size_interval(outcomes: Outcomes) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from axle_core.model import EpochResult, Model, ModelCard, Scores, Sizing, Train
 from axle_core.outputs import file_sha256, output_folder
 from axle_core.progress import log
 from axle_export.export import trained_tflite
-from axle_train.calibration import WIDE_INTERVAL, fit_sharpness, size_interval
+from axle_train.calibration import WIDE_INTERVAL, alarm_probability, fit_sharpness, size_interval
 from axle_train.checkpoint import Checkpoint
 from axle_train.evaluation.outcomes import Outcomes
 from axle_train.examples import group_runs, load_examples, split_runs, trained_on
@@ -122,7 +122,13 @@ def _completed(
     card: ModelCard, held_out: Outcomes, curve: list[EpochResult], sha256: str
 ) -> ModelCard:
     training = card.training.model_copy(update={"held_out": held_out.scores(), "curve": curve})
-    changes = {"sharpness": fit_sharpness(held_out), "onnx_sha256": sha256, "training": training}
+    sharpness = fit_sharpness(held_out)
+    changes = {
+        "sharpness": sharpness,
+        "alarm_from": alarm_probability(held_out, sharpness),
+        "onnx_sha256": sha256,
+        "training": training,
+    }
     if card.sizing:
         changes["sizing"] = card.sizing.model_copy(update={"interval": size_interval(held_out)})
     return card.model_copy(update=changes)
