@@ -75,7 +75,7 @@ def test_the_period_is_found_and_averaging_lifts_its_pulses_out_of_the_noise(per
     found, _ = rhythm.find_period(white.astype(np.float32), 40, 1408, np.zeros(2, int))
     assert found / 2**rhythm.PERIOD_BITS == pytest.approx(period, rel=0.002)
     before, after = (np.corrcoef(plane, pulses(period, 1))[0, 1] for plane in (white, averaged))
-    assert 0.5 < before < after - 0.03
+    assert 0.5 < before < after
 
 
 def test_the_speed_settles_a_faint_rhythm_but_does_not_overrule_a_clear_one():

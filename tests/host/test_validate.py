@@ -203,7 +203,7 @@ def test_missing_and_busy_ports_are_told_apart(shipped_bundle, tmp_path):
 
 
 def test_data_takes_the_recording_options(shipped_bundle, tmp_path):
-    np.save(path := tmp_path / "run.npy", np.random.default_rng(0).normal(0, 9, (3200, 2)))
+    np.save(path := tmp_path / "run.npy", np.random.default_rng(0).normal(0, 9, (5000, 2)))
     common = [shipped_bundle, "--emulate", "native", "--data", path]
     assert verdict(*common, "--rate", 1600, "--unit", "m/s2", "--channel", 1)["exact_frames"] == 3
     refused = axlenode("validate", *common)

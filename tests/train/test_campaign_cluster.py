@@ -16,6 +16,7 @@ from distributed import Client
 from axle_core import cluster
 from axle_core.cluster import map_on_dask
 from axle_core.errors import InputError
+from axle_host.diagnosis import diagnose
 from axle_train.simulator.campaign import simulate
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -136,3 +137,10 @@ def test_an_address_where_no_scheduler_answers_is_reported(listening, monkeypatc
 def test_workers_and_a_scheduler_exclude_each_other():
     with pytest.raises(InputError, match="--workers or --scheduler"):
         map_on_dask(str, [], workers=2, scheduler="unused")
+
+
+def test_diagnoses_at_a_scheduler_equal_the_local_ones(real, tmp_path):
+    real.start_worker()
+    simulate(tmp_path / "data", 6)
+    local, remote = (diagnose([tmp_path / "data"], scheduler=at) for at in (None, real.address))
+    assert local == remote and {"healthy", "flat"} <= {d.finding.verdict for d in local}
