@@ -58,7 +58,7 @@ class Int8Model:
         return cls(card, tflite, float_path)
 
     def network(self) -> Network:
-        """For one thread. LiteRT is fast, and now and then a step off the node's result."""
+        """For one thread. LiteRT is fast, but rounds a few steps away from the node's result."""
         with _starting, _quiet_standard_error():
             interpreter = Interpreter(model_content=self.tflite, num_threads=1)
             interpreter.allocate_tensors()

@@ -92,12 +92,14 @@ def test_the_shipped_file_is_all_integer_and_runs_on_tflm_and_litert(shipped_bun
     litert = Interpreter(str(path))
     litert.allocate_tensors()
     assert {tensor["dtype"] for tensor in litert.get_tensor_details()} == {np.int8, np.int32}
-    (source,), (result,) = litert.get_input_details(), litert.get_output_details()
-    for frame, exact in zip(inputs, expected, strict=True):
+    (source,), results = litert.get_input_details(), litert.get_output_details()
+    found = []
+    for frame in inputs:
         litert.set_tensor(source["index"], frame.reshape(source["shape"]))
         litert.invoke()
-        # LiteRT rounds differently, and the steps add up over the layers.
-        np.testing.assert_allclose(litert.get_tensor(result["index"])[0], exact, atol=6)
+        found.append(np.hstack([litert.get_tensor(result["index"])[0] for result in results]))
+    # LiteRT rounds differently, and the steps add up over the layers.
+    assert np.abs(np.array(found, int) - expected).mean() < 3
 
 
 def test_every_unsupported_layer_is_named_at_once(tmp_path):

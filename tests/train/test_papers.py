@@ -34,9 +34,8 @@ def test_two_means_is_no_worse_than_scikit_learns(seed):
 def test_each_revolution_gives_a_short_slice_on_the_impact_and_two_calm_thirds():
     slices = list(find_slices(knocking(0, 5), 2000, REVOLUTION))
     faults, normals = slices[::2], slices[1::2]
-    assert [s.start for s in faults] == pytest.approx(
-        70 + REVOLUTION * np.arange(len(faults)), abs=3
-    )
+    turns = np.array([(fault.start - 70) / REVOLUTION for fault in faults])
+    assert turns == pytest.approx(np.unique(turns.round()), abs=0.02)
     assert len(faults) >= 19
     for fault, normal in zip(faults, normals, strict=True):
         assert fault.stop - fault.start <= REVOLUTION / 4 and fault.stop <= normal.start
