@@ -79,6 +79,11 @@ def test_a_wheelset_gets_a_verdict_for_each_wheel_and_one_for_its_radii(tmp_path
     assert sum(verdict not in (entry.label, "unknown") for verdict, entry in pairs) <= 4
 
 
+def test_four_bare_columns_are_not_guessed_to_be_an_axle(wheel, tmp_path):
+    np.save(tmp_path / "four.npy", wheel[0][:40_000].reshape(4, -1).T)
+    assert [d.channel for d in diagnose([tmp_path / "four.npy"], hints=IN_G)] == list("0123")
+
+
 def test_the_onset_is_where_the_flat_begins(wheel, tmp_path):
     finding = one(tmp_path, np.r_[wheel[0], wheel[1][:40_000]])
     assert (finding.verdict, finding.onset_s) == ("flat", pytest.approx(60, abs=1.1))

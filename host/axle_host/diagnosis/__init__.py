@@ -10,7 +10,7 @@ from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, ModelCard
 from axle_core.outputs import check_replaceable, output_folder, written_as
-from axle_core.placement import axis_of
+from axle_core.placement import axis_of, side_of
 from axle_core.progress import progress
 from axle_core.subjects import Placed, Subject, group_entries, read_channels, subjects_of
 from axle_core.verdict import UNKNOWN, Finding, judge
@@ -99,7 +99,10 @@ def _diagnose_groups(
                 placed += read_channels(folder, entry, hints)
             except (InputError, OSError) as error:
                 diagnoses.append(_unreadable(folder, entry, models[0].card, error))
-        for model, network in zip(models, networks, strict=True) if placed else ():
+        # Nobody asked for the later models, so bare columns are not taken for an axle's.
+        has_sides = any(side_of(entry.side or channel) for (_, channel), entry in placed)
+        suited = list(zip(models, networks, strict=True))[: None if has_sides else 1]
+        for model, network in suited if placed else ():
             card = model.card
             try:
                 for subject in subjects_of(
