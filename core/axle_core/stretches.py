@@ -69,7 +69,7 @@ def common_stretches(sources: Sequence[Source], signal: Signal) -> list[Stretch]
             )
     channels = [recording.channels[channel] for recording, channel in sources]
     defects = [spans for r, channel in sources for spans in r.surveys[channel].defects.values()]
-    shortest = math.ceil(round(signal.window_s * first.rate_hz, 6))
+    shortest = first.samples_in(signal.window_s)
     spans = sound_stretches(defects, min(map(len, channels)), shortest)
     counts = [
         _to_counts([values[span] for span in spans], first.rate_hz, signal) for values in channels

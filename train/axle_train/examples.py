@@ -104,13 +104,17 @@ def trained_on(folder: Path) -> set[int]:
     return set(load_array(record).tolist()) if record.exists() else set()
 
 
+def was_seen(run: list[Example], seen: Container[int]) -> bool:
+    return any(example.fingerprint in seen for example in run)
+
+
 def split_runs(
     runs: list[list[Example]], classes: list[str], rng: Generator, seen: Container[int] = ()
 ) -> Split:
     """Training has every class, and the held-out runs two or more. None of those was `seen`."""
     alike, training, held_out = defaultdict(list), [], []
     for run in (runs[index] for index in rng.permutation(len(runs))):
-        if any(example.fingerprint in seen for example in run):
+        if was_seen(run, seen):
             training.append(run)
         else:
             alike[frozenset(example.label for example in run)].append(run)

@@ -35,9 +35,13 @@ class Recording:
     """The mean."""
     wheel_radius_m: float | None
 
+    def samples_in(self, seconds: float) -> int:
+        """The fewest, and at least one, that last this long."""
+        return max(1, math.ceil(round(seconds * self.rate_hz, 6)))
+
     def stretches(self, channel: str, seconds: float = 0) -> list[slice]:
         """The parts of a channel that have no defect and last at least this long."""
-        shortest = max(1, math.ceil(round(seconds * self.rate_hz, 6)))
+        shortest = self.samples_in(seconds)
         return sound_stretches(
             self.surveys[channel].defects.values(), len(self.channels[channel]), shortest
         )

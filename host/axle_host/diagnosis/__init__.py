@@ -1,11 +1,11 @@
 """A verdict for every wheel in recordings, data sets or a fleet's archive."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from axle_core.cluster import map_on_dask
-from axle_core.dataset import Entry, find_manifest, is_recording, read_manifest
+from axle_core.dataset import Entry, find_manifest, find_recordings, is_recording, read_manifest
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, ModelCard
@@ -14,7 +14,7 @@ from axle_core.placement import axis_of, side_of
 from axle_core.progress import progress
 from axle_core.subjects import Placed, Subject, group_entries, read_channels, subjects_of
 from axle_core.verdict import UNKNOWN, Finding, judge
-from axle_export.scoring import Int8Model, score
+from axle_export.scoring import Int8Model, Network, score
 from axle_host.diagnosis.actions import Action, Limits, action_for
 from axle_host.diagnosis.result import Diagnosis
 
@@ -66,7 +66,7 @@ def diagnose(
 def _find(path: Path) -> list[tuple[Path, list[Entry]]]:
     """Each data set or folder of recordings at or under `path`, with its entries."""
     if not path.is_dir():
-        return [(path.parent, [Entry(file=path.name)])]
+        return [find_recordings(path)]
     if not (found := list(_walk(path))):
         raise InputError(f"{path} holds no recording. Give another folder.")
     return found
@@ -103,28 +103,24 @@ def _diagnose_groups(
         has_sides = any(side_of(entry.side or channel) for (_, channel), entry in placed)
         suited = list(zip(models, networks, strict=True))[: None if has_sides else 1]
         for model, network in suited if placed else ():
-            card = model.card
             try:
-                for subject in subjects_of(
-                    _vertical(placed) if card.signal.channels == 1 else placed, card.signal
-                ):
-                    finding = _unfit(card, subject) or judge(card, score(card, network(), subject))
-                    action = action_for(card.task, finding, limits)
-                    diagnoses.append(
-                        Diagnosis(
-                            subject.path,
-                            subject.name,
-                            card.task,
-                            finding,
-                            action,
-                            subject.entry,
-                            subject.defects,
-                        )
-                    )
+                diagnoses.extend(_diagnose_channels(model.card, network, placed, limits))
             except InputError as error:
                 if model is models[0]:
-                    diagnoses.append(_unreadable(folder, group[0], card, error))
+                    diagnoses.append(_unreadable(folder, group[0], model.card, error))
     return diagnoses
+
+
+def _diagnose_channels(
+    card: ModelCard, network: Callable[[], Network], placed: list[Placed], limits: Limits
+) -> Iterator[Diagnosis]:
+    channels = _vertical(placed) if card.signal.channels == 1 else placed
+    for subject in subjects_of(channels, card.signal):
+        finding = _unfit(card, subject) or judge(card, score(card, network(), subject))
+        action = action_for(card.task, finding, limits)
+        yield Diagnosis(
+            subject.path, subject.name, card.task, finding, action, subject.entry, subject.defects
+        )
 
 
 def _vertical(placed: list[Placed]) -> list[Placed]:

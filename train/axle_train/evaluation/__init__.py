@@ -9,7 +9,7 @@ from axle_core.hints import Hints
 from axle_core.outputs import output_file
 from axle_export.scoring import Int8Model
 from axle_train.evaluation.outcomes import Outcomes
-from axle_train.examples import group_runs, load_examples, trained_on
+from axle_train.examples import group_runs, load_examples, trained_on, was_seen
 from axle_train.tasks import Task
 
 FIGURES = {
@@ -57,7 +57,7 @@ def evaluate(source: Path, data: Path, out: Path, hints: Hints | None = None) ->
         task = Task(card.task, card.classes)
         every = load_examples(data, read_manifest(data), task, card.signal, hints or Hints())
         seen = trained_on(source)
-        runs = [run for run in group_runs(every) if not any(e.fingerprint in seen for e in run)]
+        runs = [run for run in group_runs(every) if not was_seen(run, seen)]
         if not (examples := [example for run in runs for example in run]):
             raise InputError(f"{source} was trained on every run of {data}. Give other data.")
         outcomes = [
