@@ -28,6 +28,7 @@ MANIFEST = "manifest.csv"
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 1 << 30
 TEXT_COLUMNS = {"file", "run", "channel", "axle", "side", "axis", "unit", "label", "source"}
+HEALTHY_WORDS = {"healthy", "normal", "ok", "good"}
 
 WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 
@@ -57,6 +58,12 @@ class Entry(Record):
     @property
     def is_vertical(self) -> bool:
         return axis_of(self.axis or "") in (None, "vertical")
+
+    @property
+    def class_name(self) -> str | None:
+        """The label, in one spelling."""
+        label = self.label and self.label.casefold()
+        return "healthy" if label in HEALTHY_WORDS else label
 
     def hints(self, given: Hints) -> Hints:
         """What the row says of its file, and `given` where it is empty."""

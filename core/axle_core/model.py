@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from axle_core.arrays import Array, load_frames
 from axle_core.errors import InputError
@@ -27,12 +27,13 @@ CHECK_FRAMES = "frames.npy"
 
 
 class Scores(Record):
-    """Results on held-out runs. A run's score is the mean of its windows' logits."""
+    """Results on held-out runs. A run's score is the mean of its telling windows' logits."""
 
     window_accuracy: float
     run_accuracy: float
-    run_recall: float
-    run_false_alarms: float
+    run_recall: float | None = None
+    run_false_alarms: float | None = None
+    """Each is None without such wheels, or if no class is the healthy one."""
     size_error_mm: float | None = None
 
 
@@ -70,6 +71,8 @@ class Sizing(Record):
 class Known(Record):
     """The range of the training data. Outside it, the model has no answer."""
 
+    quietest_g: NonNegativeFloat = 0.0
+    """Only for other classes: a rolling wheel's is a matter of physics."""
     loudest_g: PositiveFloat = 100.0
     speeds_kmh: tuple[float, float] = (20, 300)
 

@@ -11,11 +11,13 @@ STANDING_BELOW_KMH = 5
 SPEED_MARGIN = 1.25
 # A wheel that rolls rings on the track and in its own modes, all within this band.
 BAND_HZ = (25, 400)
+SWAY_HZ = (0.5, 400)
 QUIETEST_G = 0.015
 PARTS_OF_THE_BAND = 8
-FLAT_WITHIN_DB = 4.5
+FLAT_WITHIN_DB, FILTERED_WITHIN_DB = 4.5, 3.3
 IMPACT_KURTOSIS = 15
 TONE_BINS, TONE_SHARE = 15, 0.99
+MAINS_HZ, HUM_WIDTH_HZ, HUM_SHARE = (50, 60), 2.5, 0.9
 
 
 class Doubt(IntEnum):
@@ -44,39 +46,59 @@ def screen(card: ModelCard, frames: Array, speeds_kmh: Array) -> Array:
     signal = card.signal
     windows = signal.windows(frames).astype(np.float32) / signal.counts_per_g
     windows -= windows.mean(axis=2, keepdims=True)
-    tests = {Doubt.TOO_LOUD: windows.std(axis=2) > card.known.loudest_g}
+    levels = windows.std(axis=2)
+    tests = [
+        (Doubt.TOO_LOUD, levels > card.known.loudest_g),
+        (Doubt.TOO_QUIET, levels < card.known.quietest_g),
+    ]
     if card.task != "classes":
         slowest, fastest = card.known.speeds_kmh
-        speeds = speeds_kmh[:, None]
-        by_speed = {
-            Doubt.STANDING: speeds < STANDING_BELOW_KMH,
-            Doubt.TOO_SLOW: speeds < slowest / SPEED_MARGIN,
-            Doubt.TOO_FAST: speeds > fastest * SPEED_MARGIN,
-        }
-        vertical = windows[:, :: 2 if signal.channels == 4 else 1]
-        tests = by_speed | tests | _by_spectrum(vertical, signal.rate_hz)
+        speeds, has_lateral = speeds_kmh[:, None], signal.channels == 4
+        tests = [
+            (Doubt.STANDING, speeds < STANDING_BELOW_KMH),
+            (Doubt.TOO_SLOW, speeds < slowest / SPEED_MARGIN),
+            (Doubt.TOO_FAST, speeds > fastest * SPEED_MARGIN),
+            *tests,
+            *_by_spectrum(windows[:, :: 1 + has_lateral], signal.rate_hz, BAND_HZ),
+            *(_by_spectrum(windows[:, 1::2], signal.rate_hz, SWAY_HZ) if has_lateral else ()),
+        ]
     if card.task == "flat":
-        squares = np.square(windows)
-        tests[Doubt.IMPACTS] = (
-            np.square(squares).mean(axis=2) > IMPACT_KURTOSIS * squares.mean(axis=2) ** 2
-        )
-    return np.select([test.any(axis=1) for test in tests.values()], list(tests), Doubt.NONE)
+        kurtosis_times_power = np.square(np.square(windows)).mean(axis=2)
+        tests.append((Doubt.IMPACTS, kurtosis_times_power > IMPACT_KURTOSIS * levels**4))
+    return np.select([test.any(axis=1) for _, test in tests], [d for d, _ in tests], Doubt.NONE)
 
 
-def _by_spectrum(windows: Array, rate_hz: int) -> dict[Doubt, Array]:
+def _by_spectrum(
+    windows: Array, rate_hz: int, band_hz: tuple[float, float]
+) -> list[tuple[Doubt, Array]]:
     length = windows.shape[2]
     # The taper is short, so that an impact near an edge still counts.
     taper = np.minimum(np.hanning(length) * 8, 1).astype(np.float32)
     power = 2 * np.square(np.abs(np.fft.rfft(windows * taper)) / length)
-    low, high = (
-        round(hz * length / rate_hz) for hz in (BAND_HZ[0], min(BAND_HZ[1], 0.4 * rate_hz))
-    )
-    band = power[..., low : high - (high - low) % PARTS_OF_THE_BAND]
+    hertz = np.fft.rfftfreq(length, 1 / rate_hz)
+    in_band = (band_hz[0] <= hertz) & (hertz < min(band_hz[1], 0.4 * rate_hz))
+    hums = [_near_harmonics(hertz, mains) for mains in MAINS_HZ]
+    bins = np.flatnonzero(in_band & ~np.any(hums, axis=0))
+    band = power[..., bins[: len(bins) - len(bins) % PARTS_OF_THE_BAND]]
     parts = band.reshape(*band.shape[:2], PARTS_OF_THE_BAND, -1).sum(axis=3)
     sums = np.cumsum(power, axis=2)
     strongest = (sums[..., TONE_BINS:] - sums[..., :-TONE_BINS]).max(axis=2)
-    return {
-        Doubt.TOO_QUIET: parts.sum(axis=2) < QUIETEST_G**2,
-        Doubt.ONLY_NOISE: parts.max(axis=2) < parts.min(axis=2) * 10 ** (FLAT_WITHIN_DB / 10),
-        Doubt.ONE_TONE: strongest > TONE_SHARE * sums[..., -1],
-    }
+    hum = np.max([power[..., near].sum(axis=2) for near in hums], axis=0)
+    return [
+        (Doubt.TOO_QUIET, power[..., in_band].sum(axis=2) < QUIETEST_G**2),
+        (Doubt.ONLY_NOISE, _is_noise(10 * np.log10(parts + 1e-20))),
+        (Doubt.ONE_TONE, np.maximum(strongest / TONE_SHARE, hum / HUM_SHARE) > sums[..., -1]),
+    ]
+
+
+def _near_harmonics(hertz: Array, base_hz: float) -> Array:
+    near: Array = np.abs(hertz - base_hz * np.maximum(1, (hertz / base_hz).round())) < HUM_WIDTH_HZ
+    return near
+
+
+def _is_noise(parts_db: Array) -> Array:
+    """Level throughout, or level at first and then falling, as behind a logger's filter."""
+    rise = (parts_db - np.minimum.accumulate(parts_db, axis=2)).max(axis=2)
+    filtered = np.maximum(np.ptp(parts_db[..., : PARTS_OF_THE_BAND // 2], axis=2), rise)
+    noise: Array = (np.ptp(parts_db, axis=2) < FLAT_WITHIN_DB) | (filtered < FILTERED_WITHIN_DB)
+    return noise

@@ -29,6 +29,8 @@ class Stretch:
     counts: list[Array]
     """For each channel, about its mean."""
     start_s: float
+    remaining_s: float
+    """Of the recording, after it."""
     speeds_kmh: Array
     """For each whole window. NaN where it is not known."""
     wheel_radius_m: float | None
@@ -78,6 +80,7 @@ def common_stretches(sources: Sequence[Source], signal: Signal) -> list[Stretch]
         Stretch(
             list(lanes),
             first.timelines[first_channel].seconds(span.start),
+            (len(channels[0]) - span.stop) / first.rate_hz,
             _window_speeds(first, first_channel, span, len(lanes[0]) // signal.window, signal),
             first.wheel_radius_m,
         )

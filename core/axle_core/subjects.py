@@ -12,6 +12,7 @@ from axle_core.hints import Hints
 from axle_core.placement import axis_of, side_of
 from axle_core.progress import log
 from axle_core.stretches import Source, Stretch, common_stretches
+from axle_core.verdict import Loss
 
 Placed = tuple[Source, Entry]
 
@@ -34,11 +35,17 @@ class Subject:
     """The recording's length, with what is unsound."""
     defects: list[str]
 
+    def loss(self, signal: Signal) -> Loss:
+        sound_s = sum(map(len, self.stretches)) / signal.rate_hz
+        at_end_s = self.stretches[-1].remaining_s if self.stretches else self.seconds
+        return Loss(1 - sound_s / self.seconds, at_end_s, "; ".join(self.defects))
+
     def warn_of_what_is_left_out(self, signal: Signal) -> None:
         if self.defects:
-            used = sum(map(len, self.stretches)) / signal.rate_hz / self.seconds
-            defects = "; ".join(self.defects)
-            log.warning("%s, %s: %.0f%% is used; %s.", self.path, self.name, 100 * used, defects)
+            lost, _, cause = self.loss(signal)
+            log.warning(
+                "%s, %s: %.0f%% is used; %s.", self.path, self.name, 100 * (1 - lost), cause
+            )
         elif not self.stretches:
             log.warning("%s lasts %.3g s, less than one window.", self.path, self.seconds)
 
@@ -61,6 +68,20 @@ def read_subjects(folder: Path, group: list[Entry], signal: Signal, hints: Hints
 def read_channels(folder: Path, entry: Entry, hints: Hints) -> list[Placed]:
     recording = entry.read(folder, hints)
     return [((recording, channel), entry) for channel in recording.channels]
+
+
+def vertical_channels(placed: list[Placed], hints: Hints) -> list[Placed]:
+    """Those that neither the manifest nor their names call horizontal, or that were asked for."""
+    rows = [(source, entry) for source, entry in placed if entry.is_vertical]
+    named = [(source, entry) for source, entry in rows if axis_of(source[1]) in (None, "vertical")]
+    asked = [(source, entry) for source, entry in rows if entry.axis or entry.hints(hints).channel]
+    if rows and not named and not asked:
+        (recording, channel), _ = rows[0]
+        raise InputError(
+            f"{recording.path} has no vertical channel. If {channel!r} is one, "
+            "name it with --channel."
+        )
+    return named or asked
 
 
 def subjects_of(placed: list[Placed], signal: Signal) -> list[Subject]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -16,9 +16,11 @@ from axle_core.arrays import Array
 from axle_core.bundle import Bundle
 from axle_core.errors import InputError
 from axle_core.model import Model, ModelCard
+from axle_core.progress import progress
 from axle_core.screening import screen
 from axle_core.subjects import Subject
 from axle_core.verdict import WindowScores
+from axle_export.graph import Quantization
 from axle_export.tflite.reader import load_tflite, parse_tflite
 
 Network = Callable[[Array], list[Array]]
@@ -71,7 +73,10 @@ class Int8Model:
                 interpreter.invoke()
                 for output, result in zip(outputs, results, strict=True):
                     output[index] = interpreter.get_tensor(result["index"]).ravel()
-            return list(map(_dequantize, outputs, results))
+            return [
+                Quantization(*result["quantization"]).dequantize(output)
+                for output, result in zip(outputs, results, strict=True)
+            ]
 
         return run
 
@@ -85,25 +90,27 @@ class Int8Model:
         ]
 
 
-def score(card: ModelCard, network: Network, subject: Subject) -> WindowScores:
+def score(
+    card: ModelCard, network: Network, subject: Subject, show_progress: bool = False
+) -> WindowScores:
     """Every window of a subject that has one."""
-    signal, outputs, doubts, starts = card.signal, [], [], []
-    for stretch in subject.stretches:
-        done = 0
-        for frames in stretch.frames(signal):
-            outputs.append(network(frames))
-            doubts.append(screen(card, frames, stretch.speeds_kmh[done : done + len(frames)]))
-            done += len(frames)
-        starts.append(stretch.start_s + np.arange(done) * signal.window_s)
+    signal, stretches, outputs, doubts = card.signal, subject.stretches, [], []
+    speeds_kmh, done = np.concatenate([stretch.speeds_kmh for stretch in stretches]), 0
+    batches: Iterator[Array] = (frames for part in stretches for frames in part.frames(signal))
+    if show_progress:
+        batches = progress(batches, f"Windows of {subject.name}", len(speeds_kmh), len)
+    for frames in batches:
+        outputs.append(network(frames))
+        doubts.append(screen(card, frames, speeds_kmh[done : done + len(frames)]))
+        done += len(frames)
+    starts = [
+        part.start_s + np.arange(len(part.speeds_kmh)) * signal.window_s for part in stretches
+    ]
     logits, *sizes = map(np.concatenate, zip(*outputs, strict=True))
     sizes_mm = sizes[0][:, 0] * card.sizing.unit_mm if card.sizing else None
-    return WindowScores(np.concatenate(starts), logits, sizes_mm, np.concatenate(doubts))
-
-
-def _dequantize(steps: Array, details: dict[str, Any]) -> Array:
-    scale, zero_point = details["quantization"]
-    real: Array = (steps - zero_point) * scale
-    return real
+    return WindowScores(
+        np.concatenate(starts), logits, sizes_mm, np.concatenate(doubts), subject.loss(signal)
+    )
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import butter, lfilter
 
 from axle_core.dataset import Entry, write_manifest
 from axle_core.hints import Hints
@@ -25,6 +26,7 @@ from support.tools import axlenode
 STORED = Path(__file__).parents[1] / "stored"
 IN_G = Hints(2000, "g")
 NOISE = np.random.default_rng(0).normal(size=20_000)
+HUM = np.sin(np.arange(20_000) * np.pi / 20)
 
 
 def campaign(folder, text, runs):
@@ -116,7 +118,12 @@ def test_gravity_polarity_and_the_unit_change_no_verdict(wheel, tmp_path):
         (lambda z: z[::4], Hints(500, "g"), "500 Hz"),
         (lambda z: 1 + 0.3 * NOISE, IN_G, "only noise"),
         (lambda z: 0.3 * NOISE, Hints(1000, "g"), "only noise"),
-        (lambda z: np.sin(np.arange(20_000) * np.pi / 20) + 0.01 * NOISE, IN_G, "single tone"),
+        (lambda z: HUM + 0.01 * NOISE, IN_G, "single tone"),
+        (lambda z: HUM + 0.8 * HUM**3 + 0.1 * NOISE, IN_G, "single tone"),
+        (lambda z: 0.1 * HUM + 0.1 * NOISE, IN_G, "only noise"),
+        (lambda z: lfilter(*butter(6, 0.3), 0.1 * NOISE), IN_G, "only noise"),
+        (lambda z: np.r_[z[:20_000], np.zeros(100_000)], IN_G, "dead sensor"),
+        (lambda z: np.r_[z, np.zeros(10_000)], IN_G, "dead sensor"),
     ],
 )
 def test_what_cannot_be_judged_is_unknown_with_the_reason(spoil, hints, reason, wheel, tmp_path):
@@ -159,6 +166,50 @@ def test_a_fleet_report_has_the_worst_wheel_first_and_outlives_a_bad_file(wheel,
     assert "=&lt;b&gt;" in page and "<b>" not in page and page.count("<svg") == 2
 
 
+@pytest.mark.parametrize(
+    ("recordings", "summary"),
+    [
+        ({"a_2026-01-01": 0, "a_2026-02-01": None}, "1 check"),
+        ({"a_2026-01-01": 1, "a_2026-02-01": None}, "1 remove"),
+        ({"a_2026-01-01": 1, "a_2026-02-01T1204": 0}, "1 none"),
+        ({"2026-03-01_1204": 1, "2026-03-02_1205": 0}, "1 remove, 1 none"),
+        ({"a_20260301_120400": 1, "a_20260301_130000": 0}, "1 remove"),
+        ({"date 2026-01-09": 0, "date 2026-3-7": 1}, "1 remove"),
+        ({"date 2026-01-09": 1, "date 07.03.2026": 0}, "1 none"),
+        ({"date 2026-05-09": 0, "date March": 1}, "1 remove"),
+    ],
+)
+def test_no_healthy_recording_hides_what_may_be_later(recordings, summary, wheel, tmp_path):
+    for name, faulty in recordings.items():
+        np.save(
+            tmp_path / f"{name}.npy", np.zeros(9000) if faulty is None else wheel[faulty][:9000]
+        )
+    if dates := [name[5:] for name in recordings if name.startswith("date")]:
+        rows = [Entry(file=f"date {d}.npy", notes={"wheel": "w", "date": d}) for d in dates]
+        write_manifest(tmp_path, rows)
+    diagnose([tmp_path], hints=IN_G, out=tmp_path / "report")
+    assert f"axles: {summary}." in (tmp_path / "report/report.html").read_text()
+
+
+def test_lateral_channels_are_no_wheels_and_loose_ones_clear_no_axle(tmp_path):
+    entry = simulate(tmp_path / "data", 2, 77, fault="radius")[-1]
+    values = np.load(tmp_path / "data" / entry.file)
+    values[:, 1::2] = 0.03 * NOISE[: values.size // 2].reshape(-1, 2)
+    assert "only noise" in one(tmp_path, values, model=SHIPPED["radius"]).reason
+    np.savetxt(tmp_path / "y.csv", values[:, 0], header="acc_y", comments="")
+    assert "no vertical channel" in diagnose([tmp_path / "y.csv"], hints=IN_G)[0].finding.reason
+    (asked,) = diagnose([tmp_path / "y.csv"], hints=Hints(2000, "g", channel="acc_y"))
+    assert asked.channel == "acc_y"
+
+
+def test_evaluate_finds_a_late_flat_as_diagnose_does(wheel, tmp_path):
+    np.save(tmp_path / "late.npy", np.r_[wheel[0], wheel[1][:40_000]])
+    write_manifest(tmp_path, [Entry(file="late.npy", flat_length_mm=40)])
+    figures = evaluate(SHIPPED["flat"], tmp_path, tmp_path / "r.html", IN_G).int8.figures()
+    assert (figures["run_recall"], figures["run_false_alarms"]) == (1, None)
+    assert figures["size_error_mm"] < 10
+
+
 def test_a_manifests_missing_file_stops_nothing_else(wheel, tmp_path):
     np.save(tmp_path / "a.npy", wheel[1][:9000])
     write_manifest(tmp_path, [Entry(file="gone.npy"), Entry(file="a.npy")])
@@ -183,11 +234,12 @@ def test_a_bundle_gives_its_models_verdict_and_no_torch_is_loaded(wheel, shipped
     assert ("FLAT" in done.stdout, done.stdout.split()[-1], done.stderr) == (True, "False", "")
 
 
-def test_the_first_releases_model_and_bundle_still_work(wheel, tmp_path):
-    export(STORED / "model-1", bundle := tmp_path / "bundle")
-    shutil.copy(STORED / "bundle-1.json", bundle / "bundle.json")
+@pytest.mark.parametrize("version", [1, 2])
+def test_earlier_releases_models_and_bundles_still_work(version, wheel, tmp_path):
+    export(STORED / f"model-{version}", bundle := tmp_path / "bundle")
+    shutil.copy(STORED / f"bundle-{version}.json", bundle / "bundle.json")
     assert validate(bundle, emulate="native").passed
-    for model in (STORED / "model-1", bundle):
+    for model in (STORED / f"model-{version}", bundle):
         assert [one(tmp_path, z, model=model).verdict for z in wheel] == ["healthy", "flat"]
 
 

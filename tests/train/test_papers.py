@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
+from axle_core.dataset import Entry, write_manifest
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.importing import import_recordings
@@ -82,3 +83,20 @@ def test_every_table_has_our_figure_for_both_splits_beside_the_papers(tmp_path):
     assert all(row["by window"] and row["by run"] for table in tables for row in table.rows())
     page = (tmp_path / "out/report.html").read_text()
     assert "92.14 ± 0.10" in page and "1/16 of the paper" in page and "stands in for" in page
+
+
+def test_slicing_follows_a_speed_column_and_skips_standing_and_lateral_channels(tmp_path):
+    vertical = np.r_[np.tile(knocking(0, 5), 3), 1 + knocking(1, 0).repeat(3)]
+    table = np.c_[vertical, vertical[::-1], np.repeat([100, 0], 12_000)]
+    np.savetxt(tmp_path / "a.csv", table, "%g", ",", header="left_z,left_y,speed_kmh", comments="")
+    rows = label(tmp_path / "a.csv", tmp_path / "out", Hints(2000, "g", wheel_radius_m=0.43))
+    assert {(row["channel"], row["speed_kmh"]) for row in rows} == {("left_z", 100)}
+    assert len(rows) / 2 == pytest.approx(12_000 / REVOLUTION, rel=0.1)
+
+
+def test_flats_of_unknown_depth_are_refused_for_paper_2(tmp_path):
+    for run in range(6):
+        np.save(tmp_path / f"{run}.npy", knocking(run, 5))
+    write_manifest(tmp_path, [Entry(file=f"{run}.npy", label="flat") for run in range(6)])
+    with pytest.raises(InputError, match="known depth"):
+        reproduce(tmp_path / "out", (2,), data=tmp_path, hints=Hints(2000, "g", None, 100, 0.43))

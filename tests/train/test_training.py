@@ -113,6 +113,13 @@ def test_one_signal_with_both_labels_is_refused(tmp_path):
         load(tmp_path, [{"file": "a.npy", "label": label} for label in ("healthy", "flat")])
 
 
+def test_unknown_is_no_class_and_ok_is_healthy(tmp_path):
+    entries = [Entry(file="a.npy", label=label) for label in ("OK", "flat", "Unknown", "unknown")]
+    assert Task.of("flat", tmp_path, entries[:2]).classes == ["healthy", "flat"]
+    with pytest.raises(InputError, match="no class to learn"):
+        Task.of("flat", tmp_path, entries)
+
+
 def test_a_slip_among_wheel_labels_is_no_new_class(tmp_path):
     rows = [
         {"file": f"{n}.npy", "label": label} for n, label in enumerate(["flat", "healthy", "flta"])
@@ -213,7 +220,9 @@ def test_calibration_undoes_overconfidence_and_sets_the_alarm(overconfidence, ru
     true_log_odds = rng.normal(4 * labels - 2, 2)  # of two unit normals, two apart
     faults = expit(overconfidence * true_log_odds)
     unused = np.zeros(runs)
-    outcomes = Outcomes(labels, unused, unused, np.c_[1 - faults, faults], *[unused] * 4)
+    outcomes = Outcomes(
+        labels, unused, unused, np.c_[1 - faults, faults], *[unused] * 4, labels >= 0
+    )
     sharpness = fit_sharpness(outcomes)
     assert sharpness == pytest.approx(1 / overconfidence, rel=0.08)
     assert alarm_probability(outcomes, sharpness) == pytest.approx(expit(2 * 2.054 - 2), abs=0.03)

@@ -28,7 +28,7 @@ def fit_sharpness(outcomes: Outcomes) -> float:
 
 def alarm_probability(outcomes: Outcomes, sharpness: float) -> float:
     """The lowest from a half up that few healthy runs reach."""
-    healthy = outcomes.where(~outcomes.faulty).probabilities
+    healthy = outcomes.where(outcomes.healthy).probabilities
     if len(healthy) * FALSE_ALARMS < 1 or healthy.shape[1] > 2:
         return CAUTIOUS_ALARM
     faults = softmax(sharpness * np.log(healthy.clip(1e-12)), axis=1)[:, 1]

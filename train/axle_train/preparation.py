@@ -60,19 +60,22 @@ def choose_origin(
     return None
 
 
-def known_range(training: list[Example], signal: Signal, origin: Model | None) -> Known:
+def known_range(training: list[Example], task: Task, signal: Signal, origin: Model | None) -> Known:
     """What the model began with stays known."""
     stretches = [stretch for example in training for stretch in example.subject.stretches]
-    loudest = max(
-        float(signal.windows(frames).std(axis=2, dtype=np.float32).max())
-        for stretch in stretches
-        for frames in stretch.frames(signal)
-    )
-    loudest_g = LOUDNESS_MARGIN * loudest / signal.counts_per_g
+    batches = (frames for stretch in stretches for frames in stretch.frames(signal))
+    levels = np.concatenate([signal.windows(b).std(axis=2, dtype=np.float32) for b in batches])
+    loudest_g = LOUDNESS_MARGIN * float(levels.max()) / signal.counts_per_g
+    quietest_g = float(levels.min()) / LOUDNESS_MARGIN / signal.counts_per_g
     speeds: Array = np.concatenate([stretch.speeds_kmh for stretch in stretches])
     if origin:
         loudest_g = max(loudest_g, origin.card.known.loudest_g)
+        quietest_g = min(quietest_g, origin.card.known.quietest_g)
         speeds = np.r_[speeds, origin.card.known.speeds_kmh]
     speeds = speeds[np.isfinite(speeds)]
     span = (speeds.min().round(), speeds.max().round()) if len(speeds) else Known().speeds_kmh
-    return Known(loudest_g=float(f"{max(loudest_g, 1e-6):.3g}"), speeds_kmh=span)
+    return Known(
+        quietest_g=float(f"{quietest_g:.3g}") if task.name == "classes" else 0,
+        loudest_g=float(f"{max(loudest_g, 1e-6):.3g}"),
+        speeds_kmh=span,
+    )

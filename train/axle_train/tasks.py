@@ -7,7 +7,9 @@ from typing import Self
 
 from axle_core.dataset import MANIFEST, Entry
 from axle_core.errors import InputError
+from axle_core.flats import flat_length
 from axle_core.model import HEALTHY, TaskName
+from axle_core.verdict import UNKNOWN
 
 WHEEL_LABELS = {HEALTHY, "flat", "radius"}
 UNEQUAL_FROM_MM = 0.5
@@ -26,14 +28,19 @@ class Task:
         """Labels other than the wheel faults make the flat task one of those classes."""
         if name not in ("flat", "radius"):
             raise InputError(f"There is no task {name!r}. Choose flat or radius.")
-        labels = {label for entry in entries if (label := _label_of(entry))}
+        labels = {label for entry in entries if (label := entry.class_name)}
+        if UNKNOWN in labels:
+            raise InputError(
+                f"{folder / MANIFEST} has rows labelled {UNKNOWN}, which is no class to learn. "
+                "Label them, or remove them."
+            )
         if name == "radius":
             return cls("radius", [HEALTHY, "radius"])
         if labels <= WHEEL_LABELS:
             return cls("flat", [HEALTHY, "flat"])
         if "flat" in labels and len(labels & WHEEL_LABELS) > 1:  # then the rest are slips
             odd = min(labels - WHEEL_LABELS)
-            if sum(_label_of(entry) == odd for entry in entries) < 2:
+            if sum(entry.class_name == odd for entry in entries) < 2:
                 raise InputError(
                     f"{folder / MANIFEST}: the label {odd!r} is not known, and only one row has "
                     "it. Use healthy, flat or radius, or add rows of that class."
@@ -65,11 +72,11 @@ class Task:
         if self.name == "flat" and entry.flat_length_mm is not None:
             return entry.flat_length_mm
         if self.name == "flat" and entry.flat_depth_mm is not None:
-            return 2 * math.sqrt(2000 * (wheel_radius_m or USUAL_RADIUS_M) * entry.flat_depth_mm)
+            return flat_length(entry.flat_depth_mm, 1000 * (wheel_radius_m or USUAL_RADIUS_M))
         return math.nan
 
     def _claims(self, row: str, entry: Entry) -> set[int]:
-        label = _label_of(entry)
+        label = entry.class_name
         if label and label not in (self.classes if self.name == "classes" else WHEEL_LABELS):
             raise InputError(
                 f"{row}: the label {entry.label!r} is not known. Use {' or '.join(self.classes)}."
@@ -84,8 +91,3 @@ class Task:
             return {int(label == "radius")}
         difference = entry.radius_difference_mm
         return set() if difference is None else {int(difference >= UNEQUAL_FROM_MM)}
-
-
-def _label_of(entry: Entry) -> str | None:
-    label = entry.label and entry.label.casefold()
-    return HEALTHY if label == "normal" else label

@@ -30,7 +30,7 @@ from axle_train.windows import Windows
 CALIBRATION_FRAMES = 192
 CHECK_FRAMES = 64
 CURVE_FRAMES = 512
-UNSCORED = Scores(window_accuracy=0, run_accuracy=0, run_recall=0, run_false_alarms=0)
+UNSCORED = Scores(window_accuracy=0, run_accuracy=0)
 
 
 def train(
@@ -82,7 +82,7 @@ def train(
             task=goal.name,
             classes=goal.classes,
             sizing=sizing,
-            known=known_range(split.training, signal, origin),
+            known=known_range(split.training, goal, signal, origin),
             signal=signal,
             onnx_sha256="",
             training=Training(

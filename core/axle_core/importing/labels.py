@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from axle_core.dataset import HEALTHY_WORDS
 from axle_core.errors import InputError
 from axle_core.importing.pattern import Match
 from axle_core.placement import side_of
 from axle_core.table import plain_name
 
-HEALTHY_WORDS = {"healthy", "normal", "ok", "good", "0"}
 FLAT_SIZES = ("flat_depth_mm", "flat_length_mm")
 
 
@@ -32,7 +32,7 @@ def label_cells(
     difference = _radius_difference(file, match, radius)
     sized = bool(flats) or difference is not None
     named = match.fields.get("label", None if sized else label)
-    if named and plain_name(named) in HEALTHY_WORDS:
+    if named and plain_name(named) in {*HEALTHY_WORDS, "0"}:
         if any(flats.values()) or difference:
             raise InputError(
                 f"{file} is named healthy, and has a fault's size. Mend the --pattern."

@@ -10,9 +10,16 @@ from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, ModelCard
 from axle_core.outputs import check_replaceable, output_folder, written_as
-from axle_core.placement import axis_of, side_of
+from axle_core.placement import side_of
 from axle_core.progress import progress
-from axle_core.subjects import Placed, Subject, group_entries, read_channels, subjects_of
+from axle_core.subjects import (
+    Placed,
+    Subject,
+    group_entries,
+    read_channels,
+    subjects_of,
+    vertical_channels,
+)
 from axle_core.verdict import UNKNOWN, Finding, judge
 from axle_export.scoring import Int8Model, Network, score
 from axle_host.diagnosis.actions import Action, Limits, action_for
@@ -50,7 +57,7 @@ def diagnose(
     ]
     size = max(1, min(GROUPS_PER_TASK, len(jobs) // GROUPS_PER_TASK))
     tasks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-    run = partial(_diagnose_groups, models, hints or Hints(), limits or Limits())
+    run = partial(_diagnose_groups, models, hints or Hints(), limits or Limits(), len(tasks) == 1)
     if not tasks:
         raise InputError("The manifest has no vertical channel. Mend its column `axis`.")
     results = progress(map_on_dask(run, tasks, workers, scheduler), "Diagnosing", len(tasks))
@@ -87,9 +94,16 @@ def _walk(folder: Path) -> Iterator[tuple[Path, list[Entry]]]:
 
 
 def _diagnose_groups(
-    models: list[Int8Model], hints: Hints, limits: Limits, jobs: list[tuple[Path, list[Entry]]]
+    models: list[Int8Model],
+    hints: Hints,
+    limits: Limits,
+    alone: bool,
+    jobs: list[tuple[Path, list[Entry]]],
 ) -> list[Diagnosis]:
-    """A file is read once for all models. Those after the first pass over what is not for them."""
+    """A file is read once for all models. Those after the first pass over what is not for them.
+
+    A task that is `alone` shows its own progress.
+    """
     networks = [cache(model.network) for model in models]
     diagnoses = []
     for folder, group in jobs:
@@ -104,7 +118,9 @@ def _diagnose_groups(
         suited = list(zip(models, networks, strict=True))[: None if has_sides else 1]
         for model, network in suited if placed else ():
             try:
-                diagnoses.extend(_diagnose_channels(model.card, network, placed, limits))
+                diagnoses.extend(
+                    _diagnose_channels(model.card, network, placed, hints, limits, alone)
+                )
             except InputError as error:
                 if model is models[0]:
                     diagnoses.append(_unreadable(folder, group[0], model.card, error))
@@ -112,22 +128,20 @@ def _diagnose_groups(
 
 
 def _diagnose_channels(
-    card: ModelCard, network: Callable[[], Network], placed: list[Placed], limits: Limits
+    card: ModelCard,
+    network: Callable[[], Network],
+    placed: list[Placed],
+    hints: Hints,
+    limits: Limits,
+    alone: bool,
 ) -> Iterator[Diagnosis]:
-    channels = _vertical(placed) if card.signal.channels == 1 else placed
+    channels = vertical_channels(placed, hints) if card.signal.channels == 1 else placed
     for subject in subjects_of(channels, card.signal):
-        finding = _unfit(card, subject) or judge(card, score(card, network(), subject))
+        finding = _unfit(card, subject) or judge(card, score(card, network(), subject, alone))
         action = action_for(card.task, finding, limits)
         yield Diagnosis(
             subject.path, subject.name, card.task, finding, action, subject.entry, subject.defects
         )
-
-
-def _vertical(placed: list[Placed]) -> list[Placed]:
-    """Of a file's channels, those that the manifest or their names do not call horizontal."""
-    rows = [(source, entry) for source, entry in placed if entry.is_vertical]
-    named = [(source, entry) for source, entry in rows if axis_of(source[1]) in (None, "vertical")]
-    return named or rows
 
 
 def _unfit(card: ModelCard, subject: Subject) -> Finding | None:

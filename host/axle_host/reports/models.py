@@ -24,11 +24,9 @@ def training_report(card: ModelCard, out: Path) -> Report:
             "held out",
             f"{scores.run_accuracy:.1%} of wheels right, {scores.window_accuracy:.1%} of windows",
         ),
-        (
-            "",
-            f"{scores.run_recall:.1%} of faults found, {scores.run_false_alarms:.1%} false alarms",
-        ),
     ]
+    if (found := scores.run_recall) is not None and (alarms := scores.run_false_alarms) is not None:
+        rows.append(("", f"{found:.1%} of faults found, {alarms:.1%} false alarms"))
     if scores.size_error_mm is not None:
         rows.append(("", f"their size within {scores.size_error_mm:.2g} mm on average"))
     if training.started_from:

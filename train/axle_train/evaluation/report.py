@@ -124,8 +124,8 @@ def _breakdown(
                 [
                     f"{low:g} to {high:g}",
                     f"{chosen.sum():,}",
-                    percent(scores.run_recall if part.faulty.any() else None),
-                    percent(None if part.faulty.all() else scores.run_false_alarms),
+                    percent(scores.run_recall),
+                    percent(scores.run_false_alarms),
                     decimal(scores.size_error_mm),
                 ]
             )

@@ -5,17 +5,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from axle_core.dataset import Entry, find_recordings
 from axle_core.errors import InputError
+from axle_core.flats import flat_depth
 from axle_core.hints import Hints
 from axle_core.model import HEALTHY
 from axle_core.outputs import output_folder
 from axle_core.progress import progress
+from axle_core.recording import Recording
+from axle_core.screening import STANDING_BELOW_KMH
+from axle_core.subjects import read_channels, vertical_channels
 from axle_core.table import write_rows
 from axle_train.papers.slicing import SHORTEST_REVOLUTION, Slice, find_slices
 
 TABLE = "slices.csv"
 FORMAT_VERSION = 1
+STEADY_S = 3  # a speed column is taken as constant for this long
 
 Row = dict[str, Any]
 
@@ -49,8 +56,8 @@ def slice_row(entry: Entry, speed_kmh: float, radius_m: float, piece: Slice) -> 
     """A healthy wheel's slices are all normal, however they were cut."""
     depth = entry.flat_depth_mm
     if depth is None and entry.flat_length_mm is not None:
-        depth = round(entry.flat_length_mm**2 / (8000 * radius_m), 4)
-    no_flat = depth == 0 or (entry.label or "").casefold() in (HEALTHY, "normal", "radius")
+        depth = round(flat_depth(entry.flat_length_mm, 1000 * radius_m), 4)
+    no_flat = depth == 0 or entry.class_name in (HEALTHY, "radius")
     faulty = piece.part == "fault" and not no_flat
     return {
         "file": entry.file,
@@ -67,23 +74,35 @@ def slice_row(entry: Entry, speed_kmh: float, radius_m: float, piece: Slice) -> 
 
 
 def _slice_entry(folder: Path, entry: Entry, hints: Hints) -> Iterator[Row]:
-    recording = entry.read(folder, hints)
-    speed, radius = recording.speed_kmh, recording.wheel_radius_m
-    if not speed or not radius:
-        raise InputError(
-            f"{recording.path}: slicing needs the time of a revolution. "
-            f"Give {'--radius' if speed else '--speed' if radius else '--speed and --radius'}."
-        )
-    revolution = revolution_samples(recording.rate_hz, speed, radius)
-    if revolution < SHORTEST_REVOLUTION:
-        raise InputError(
-            f"{recording.path} has {revolution:.0f} samples a revolution. Give a higher rate."
-        )
-    for channel, values in recording.channels.items():
-        named = entry.model_copy(update={"channel": channel})
-        for stretch in recording.stretches(channel, revolution / recording.rate_hz):
-            for piece in find_slices(values[stretch], recording.rate_hz, revolution):
-                piece = piece._replace(
-                    start=piece.start + stretch.start, stop=piece.stop + stretch.start
+    for (recording, channel), _ in vertical_channels(read_channels(folder, entry, hints), hints):
+        speed, radius = recording.speed_kmh, recording.wheel_radius_m
+        if not speed or not radius:
+            raise InputError(
+                f"{recording.path}: slicing needs the time of a revolution. "
+                f"Give {'--radius' if speed else '--speed' if radius else '--speed and --radius'}."
+            )
+        named, values = entry.model_copy(update={"channel": channel}), recording.channels[channel]
+        for part, speed in _steady_parts(recording, channel):
+            revolution = revolution_samples(recording.rate_hz, speed, radius)
+            if revolution < SHORTEST_REVOLUTION:
+                raise InputError(
+                    f"{recording.path} has {revolution:.0f} samples a revolution. "
+                    "Give a higher rate."
                 )
+            for piece in find_slices(values[part], recording.rate_hz, revolution):
+                piece = piece._replace(start=piece.start + part.start, stop=piece.stop + part.start)
                 yield slice_row(named, speed, radius, piece)
+
+
+def _steady_parts(recording: Recording, channel: str) -> Iterator[tuple[slice, float]]:
+    """The sound parts in which the train rolls, each with its speed."""
+    trace, step = recording.timelines[channel].speeds_kmh, recording.samples_in(STEADY_S)
+    for stretch in recording.stretches(channel):
+        if trace is None:
+            yield stretch, recording.speed_kmh or 0
+            continue
+        for start in range(stretch.start, stretch.stop, step):
+            part = slice(start, min(start + step, stretch.stop))
+            speeds = np.abs(trace[part][np.isfinite(trace[part])])
+            if len(speeds) and speeds.min() >= STANDING_BELOW_KMH:
+                yield part, float(speeds.mean())

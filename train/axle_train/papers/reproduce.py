@@ -17,8 +17,8 @@ from axle_train.papers.shallow import shallow_tables, simulated_slices
 PAGE = "report.html"
 STAND_IN = (
     "Our simulator stands in for both SIMPACK (vehicle) and the roller rig (rig: a light, smooth "
-    "wheelset), at the paper's speeds, depths and rate. Each run has a new vehicle and rough "
-    "track, where the paper has one of each, so our task is the harder."
+    "wheelset), at the paper's speeds, depths and rate. Each source has one vehicle and one "
+    "kind of track, and each run its own roughness."
 )
 
 

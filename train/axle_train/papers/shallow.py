@@ -1,7 +1,7 @@
 """Paper 2's Tables 7 to 10: logistic regression and K nearest neighbours on slices."""
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -14,11 +14,14 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from axle_core.errors import InputError
+from axle_core.flats import flat_length
 from axle_core.progress import progress
 from axle_train.papers.labelling import Row, revolution_samples, slice_row
 from axle_train.papers.results import SPLITS, Comparison
 from axle_train.papers.slicing import find_slices
-from axle_train.simulator.runs import simulate_batch
+from axle_train.simulator.labels import manifest_rows
+from axle_train.simulator.runs import record
+from axle_train.simulator.scenario import Scenario, draw_fault, draw_scenario
 from axle_train.simulator.settings import Campaign
 
 SPEEDS_KMH, DEPTHS_MM = range(100, 401, 50), (0.2, 0.4, 0.6)
@@ -27,11 +30,15 @@ TEST_SHARE, FEWEST_RUNS = 0.3, 4
 NO_LOOK_ALIKES = dict.fromkeys(
     ["out_of_round", "polygonal_wear", "corrugation", "joints", "welds", "squats"], 0
 )
+STANDARD_ROUGHNESS = {"rail_db": 0, "wheel_db": 0}
 STAND_INS: dict[str, dict[str, object]] = {
-    "vehicle": {"look_alikes": NO_LOOK_ALIKES, "roughness": {"quiet_share": 0}},
+    "vehicle": {
+        "look_alikes": NO_LOOK_ALIKES,
+        "roughness": STANDARD_ROUGHNESS | {"quiet_share": 0},
+    },
     "rig": {
         "look_alikes": NO_LOOK_ALIKES,
-        "roughness": {"quiet_share": 1, "quieter_db": [10, 15]},
+        "roughness": STANDARD_ROUGHNESS | {"quiet_share": 1, "quieter_db": 12},
         "vehicle": {"wheel_radius_m": RADIUS_M, "wheel_load_kn": 30, "unsprung_mass_kg": 750},
     },
 }
@@ -70,7 +77,7 @@ def simulated_slices() -> list[Row]:
             "duration_s": 2,
             "speed": {"kmh": speed, "changing_share": 0},
             "flat": {
-                "length_mm": math.sqrt(8000 * RADIUS_M * depth),
+                "length_mm": flat_length(depth, 1000 * RADIUS_M),
                 "wear": 0,
                 "several_share": 0,
             },
@@ -78,17 +85,27 @@ def simulated_slices() -> list[Row]:
             "sensor": {"rate_hz": RATE_HZ, "half_rate_share": 0, "noise_g": 0.02, "step_g": 0.01},
         }
         campaign = Campaign.model_validate(settings | STAND_INS[source])
-        for run in simulate_batch(campaign, range(RUNS_PER_CELL)):
-            entry = run.rows[0].model_copy(update={"source": source})
-            pieces = find_slices(run.samples, RATE_HZ, revolution_samples(RATE_HZ, speed, RADIUS_M))
+        scenarios = _on_one_vehicle(campaign)
+        for scenario, samples in zip(scenarios, record(campaign, scenarios), strict=True):
+            entry = manifest_rows(campaign, scenario)[0].model_copy(update={"source": source})
+            pieces = find_slices(samples, RATE_HZ, revolution_samples(RATE_HZ, speed, RADIUS_M))
             rows += [slice_row(entry, speed, RADIUS_M, piece) for piece in pieces]
     return rows
+
+
+def _on_one_vehicle(campaign: Campaign) -> list[Scenario]:
+    """Like the paper, a source has one vehicle on one track. Each run has its own roughness."""
+    origin = campaign.model_copy(update={"seed": 0})
+    vehicle, track, *_ = draw_scenario(origin, 0, draw_fault(origin, 0)).wheels[0]
+    drawn = (draw_scenario(campaign, n, draw_fault(campaign, n)) for n in range(RUNS_PER_CELL))
+    return [replace(s, wheels=[s.wheels[0]._replace(vehicle=vehicle, track=track)]) for s in drawn]
 
 
 def shallow_tables(rows: list[Row], seeds: int, origin: str) -> list[Comparison]:
     """`origin` is a sentence on where the slices are from."""
     every = pd.DataFrame(rows).fillna({"source": "unstated"})
-    slices = every[(every.wheel == "flat") & every.flat_depth_mm.notna()].copy()
+    unsized = every.file[every.flat_depth_mm.isna()]
+    slices = every[(every.wheel == "flat") & ~every.file.isin(unsized)].copy()
     slices["depth"] = slices.flat_depth_mm.round(1).astype(str)
     decoys = every[(every.wheel == "healthy") & (every.part == "fault")]
     if (

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from axle_core.arrays import Array
+from axle_core.flats import flat_depth
 from axle_train.simulator.draws import Span, log_uniform
 from axle_train.simulator.profiles import MICRON, Finish, Profile, wave
 from axle_train.simulator.settings import FlatSettings, LookAlikeShares
@@ -33,7 +34,7 @@ class Flat(NamedTuple):
         return (1 + self.wear) * self.chord
 
     def depth(self, radius: float) -> float:
-        return self.chord**2 / (8 * radius)
+        return flat_depth(self.chord, radius)
 
     def missing(self, radius: float, distance: Array) -> Array:
         """The material that is gone, `distance` from the middle of the flat."""
