@@ -16,7 +16,7 @@ from axle_core.model import SHIPPED, Model, ModelCard
 from axle_core.outputs import output_folder
 from axle_export.accuracy import float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
-from axle_export.compiler.emit import compile_graph, tflm_array
+from axle_export.compiler.emit import Layer, compile_graph, tflm_array
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization
 from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.layout import channels_last
@@ -42,6 +42,8 @@ class ExportReport:
     macs: int
     error: FloatError | None
     layer_errors: dict[str, float]
+    layers: list[Layer]
+    cost_unit: str
 
 
 @dataclass(frozen=True)
@@ -109,10 +111,12 @@ def export(
         constant_bytes=program.constant_bytes,
         tflite_bytes=len(converted.tflite),
         operators=len(graph.operators),
-        kernels=program.kernels,
+        kernels=len(program.layers),
         macs=graph.macs,
         error=converted.error,
         layer_errors=converted.layer_errors,
+        layers=program.layers,
+        cost_unit=BACKENDS[cpu].cost_unit,
     )
 
 

@@ -1,24 +1,43 @@
-"""The CPUs, and which kernel each uses for a group of operators."""
+"""The CPUs, and the kernels that each has for a group of operators."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from axle_export.compiler import generic
-from axle_export.compiler.dsp import convolution as dsp
+from axle_export.compiler import generic, helium
+from axle_export.compiler.dsp import direct, winograd
+from axle_export.compiler.filters import Filters
 from axle_export.compiler.fusion import Group
 from axle_export.compiler.kernel import Kernel
 from axle_export.compiler.loops import lower_loop
+from axle_export.graph import Operator, Tensor
 from axle_export.operators.convolution import Convolution
 
-# Each CPU's tuned convolutions, best first. One returns None for a layer outside its limits.
-BACKENDS: dict[str, list[Callable[[str, Convolution], Kernel | None]]] = {
-    "cortex-m4": [dsp.lower_convolution],
-    "cortex-m55": [dsp.lower_convolution],
-    "generic": [],
+Lowering = Callable[[str, Filters], Iterator[Kernel]]
+"""It yields nothing for a layer outside its limits."""
+
+
+class Cpu(NamedTuple):
+    convolutions: Sequence[Sequence[Lowering]]
+    """Sets of rivals. The first set that can take a layer gets it."""
+    lanes: int = 1
+    cost_unit: str = "Cortex-M4 cycles"
+
+
+DSP, PORTABLE = [direct.lower_convolution, winograd.lower_convolution], [generic.lower_convolution]
+BACKENDS = {
+    "cortex-m4": Cpu([DSP, PORTABLE]),
+    "cortex-m55": Cpu([[helium.lower_convolution], DSP, PORTABLE], 4, "instructions"),
+    "generic": Cpu([PORTABLE]),
 }
 
 
-def lower(name: str, group: Group, cpu: str) -> Kernel:
+def lower(name: str, group: Group, producers: Mapping[Tensor, Operator], cpu: Cpu) -> list[Kernel]:
+    """The kernels to choose among."""
     if not isinstance(op := group[-1], Convolution):
-        return lower_loop(name, group)
-    tuned = (kernel for attempt in BACKENDS[cpu] if (kernel := attempt(name, op)))
-    return next(tuned, None) or generic.lower_convolution(name, op)
+        return [lower_loop(name, group, producers, cpu.lanes)]
+    filters = Filters.of(op)
+    offers = (
+        [kernel for lowering in rivals for kernel in lowering(name, filters)]
+        for rivals in cpu.convolutions
+    )
+    return next(filter(None, offers))

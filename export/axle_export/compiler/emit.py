@@ -1,14 +1,16 @@
 """Compile a graph, and write out its files."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from axle_export.compiler.backends import lower
+from axle_export.compiler.backends import BACKENDS, lower
+from axle_export.compiler.choice import choose, flash_allowance, flash_shares
 from axle_export.compiler.fusion import fuse
-from axle_export.compiler.kernel import Constant, Kernel, render
+from axle_export.compiler.kernel import Constant, render
 from axle_export.compiler.memory import plan_memory
 from axle_export.graph import Graph, Tensor
 from axle_export.operators.layout import Reshape
@@ -17,35 +19,53 @@ RUNTIME = Path(__file__).parent / "runtime"
 
 
 @dataclass(frozen=True)
+class Layer:
+    """One kernel, named after its last operator. Flash and cost are estimates."""
+
+    name: str
+    kind: str
+    macs: int
+    ram_bytes: int
+    """All that is alive while it runs."""
+    flash_bytes: int
+    cost: int
+
+
+@dataclass(frozen=True)
 class Program:
     files: dict[str, str]
     arena_bytes: int
     constant_bytes: int
-    kernels: int
+    layers: list[Layer]
 
 
 def compile_graph(graph: Graph, cpu: str, name: str, tflite: bytes) -> Program:
     """The self-contained C for `graph`. `tflite` is the file that it was read from."""
+    producers = {op.output: op for op in graph.operators}
     views: dict[Tensor, Tensor] = {}
-    kernels: list[Kernel] = []
+    groups, offers = [], []
     for group in fuse(graph):
         last = group[-1]
         if isinstance(last, Reshape):
             views[last.output] = views.get(last.inputs[0], last.inputs[0])
         else:
-            kernels.append(lower(f"{last.kind.lower()}_{len(kernels)}", group, cpu))
-    plan = plan_memory(graph, kernels, views)
-
-    literals = {
-        tensor: Constant(f"operand_{index}", tensor.data)
+            title = f"{last.kind.lower()}_{len(groups)}"
+            offers.append(lower(title, group, producers, BACKENDS[cpu]))
+            groups.append(group)
+    literals = {  # a vector may be read three bytes past one
+        tensor: Constant(f"operand_{index}", np.pad(tensor.data.ravel(), (0, 3)))
         for index, tensor in enumerate(graph.tensors)
         if tensor.data is not None
     }
+    literal_bytes = sum(literal.values.nbytes for literal in literals.values())
+    kernels = choose(offers, flash_allowance(graph, len(tflite)) - literal_bytes)
+    plan = plan_memory(graph, kernels, views)
+
     constants = [*literals.values(), *(c for kernel in kernels for c in kernel.constants)]
     addresses = {owner: f"bytes + {offset}" for owner, offset in plan.offsets.items()}
     addresses |= {tensor: constant.name for tensor, constant in literals.items()}
     runtime = list(dict.fromkeys(header for kernel in kernels for header in kernel.runtime))
-    routines = {label: text for kernel in kernels for label, text in kernel.assembly.items()}
+    routines = list(dict.fromkeys(routine for kernel in kernels for routine in kernel.routines))
     values = {
         "name": name,
         "cpu": cpu,
@@ -60,8 +80,14 @@ def compile_graph(graph: Graph, cpu: str, name: str, tflite: bytes) -> Program:
     }
     suffixes = [".h", ".c", "_weights.h", *(["_kernels.S"] if routines else [])]
     files = {name + suffix: render("model" + suffix, **values) for suffix in suffixes}
-    files |= {header: (RUNTIME / header).read_text(encoding="utf-8") for header in runtime}
-    return Program(files, plan.arena_bytes, sum(c.values.nbytes for c in constants), len(kernels))
+    layers = [
+        Layer(k.output.name, "+".join(op.kind for op in g), g[-1].macs, ram, flash, round(k.cost))
+        for g, k, ram, flash in zip(
+            groups, kernels, plan.live_bytes, flash_shares(kernels), strict=True
+        )
+    ]
+    constant_bytes = sum(constant.values.nbytes for constant in constants)
+    return Program(files | _headers(runtime), plan.arena_bytes, constant_bytes, layers)
 
 
 def tflm_array(name: str, tflite: bytes) -> dict[str, str]:
@@ -71,3 +97,10 @@ def tflm_array(name: str, tflite: bytes) -> dict[str, str]:
         f"{name}_data{suffix}": render(f"model_data{suffix}", name=name, content=content)
         for suffix in (".h", ".c")
     }
+
+
+def _headers(names: list[str]) -> dict[str, str]:
+    """The runtime's, with those that they include."""
+    texts = {name: (RUNTIME / name).read_text(encoding="utf-8") for name in names}
+    included = re.findall(r'^#include "(.+)"', "".join(texts.values()), re.MULTILINE)
+    return texts | (_headers(included) if included else {})

@@ -1,19 +1,31 @@
 """The portable convolution: plain C99 that takes any shape and any scales."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from axle_export.compiler.kernel import Constant, Kernel, render
-from axle_export.operators.convolution import Convolution
+from axle_export.compiler.filters import Filters
+from axle_export.compiler.kernel import Constant, Kernel
+
+CYCLES_PER_MAC, CYCLES_PER_OUTPUT, CYCLES_PER_POSITION = 4.2, 45, 110
 
 
-def lower_convolution(name: str, op: Convolution) -> Kernel:
-    channels = np.column_stack([op.bias, op.multipliers()]).astype(np.int32)
-    return Kernel(
+def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
+    op = filters.op
+    channels = np.column_stack([filters.bias, filters.mantissa, filters.shift]).astype(np.int32)
+    yield Kernel(
         "axle_convolve",
         op.inputs,
         op.output,
-        render("convolution.c", name=name, op=op, height=op.height, width=op.width),
+        filters.definition("convolution.c", name),
         arguments=[f"&{name}"],
-        constants=[Constant(f"{name}_weights", op.weights), Constant(f"{name}_channels", channels)],
-        runtime=["axle_arithmetic.h", "axle_geometry.h", "axle_convolution.h"],
+        constants=[
+            Constant(f"{name}_weights", filters.weights.astype(np.int8)),
+            Constant(f"{name}_channels", channels),
+        ],
+        scratch_bytes=filters.columns(1) * filters.pitch,
+        runtime=["axle_convolution.h"],
+        cost=CYCLES_PER_MAC * op.macs
+        + CYCLES_PER_OUTPUT * op.output.size
+        + CYCLES_PER_POSITION * op.output.rows,
     )

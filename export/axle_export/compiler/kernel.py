@@ -3,12 +3,14 @@
 import re
 import textwrap
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
 from axle_core.arrays import Array
+from axle_export.compiler.routine import Routine
 from axle_export.graph import Tensor
 
 LINE_LENGTH = 100
@@ -41,9 +43,17 @@ class Kernel:
     in_place: bool = False
     """The output may overwrite an input of the same size."""
     runtime: list[str] = field(default_factory=list)
-    """The hand-written headers that it needs."""
-    assembly: dict[str, str] = field(default_factory=dict)
-    """Routines by name. Kernels that name the same routine share it."""
+    """The hand-written headers that it needs. Those that they include come along."""
+    routines: list[Routine] = field(default_factory=list)
+    cost: float = 0
+    """Estimated cycles on a Cortex-M4, or instructions with Helium."""
+    c_bytes: int = 100
+    """Estimated, of what its definition compiles to."""
+
+    @cached_property
+    def flash_bytes(self) -> int:
+        constants = sum(constant.values.nbytes for constant in self.constants)
+        return constants + self.c_bytes + sum(routine.code_bytes for routine in set(self.routines))
 
 
 def comment(text: str) -> str:

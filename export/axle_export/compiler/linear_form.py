@@ -7,78 +7,87 @@ of inputs by construction.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
 from axle_core.arrays import Array
 from axle_export.graph import INT8_MAX, INT8_MIN, Tensor
-from axle_export.operators.elementwise import Add
+from axle_export.operators.elementwise import Add, Elementwise
 
 VALUES = np.arange(INT8_MIN, INT8_MAX + 1)
 NEARBY = np.array([0, 1, -1, 2, -2, 3, -3])
 UNBOUNDED = 2**40
+LEAST_SHIFT = 8
 
 
 @dataclass(frozen=True)
 class LinearForm:
-    """clamp((x * gain + term(y)) >> shift), where term(y) is y * other_gain + offset or a table."""
+    """clamp((x * gain + terms[y]) >> shift)"""
 
-    swapped: bool
-    """x is the operator's second input."""
+    term_input: int
+    """Which of the operator's inputs is y."""
     gain: int
     shift: int
-    other_gain: int = 0
-    offset: int = 0
-    table: Array | None = None
+    terms: Array
+    other_gain: int | None = None
+    """Where the terms are y * other_gain + offset, and so need no table."""
+
+    @property
+    def offset(self) -> int:
+        return int(self.terms[-INT8_MIN])
+
+    def moved(self, steps: int) -> Self:
+        """The form whose result is higher by up to 128 steps either way."""
+        return replace(self, terms=self.terms + (steps << self.shift))
+
+    @property
+    def fits_int32(self) -> bool:
+        return bool(np.abs(self.terms).max() + 128 * (abs(self.gain) + 2**self.shift) < 2**31)
 
 
-def find_linear_form(op: Add) -> LinearForm | None:
-    """A form with no table if there is one, else one with a table, else None."""
-    left, right, output = (tensor.int8 for tensor in (*op.inputs, op.output))
-    slopes = np.array([left.scale, op.sign * right.scale]) / output.scale
-    # Centred inputs reach 255. Whatever they are, the sum must stay within int32.
-    reach = np.abs(slopes) @ (128 + np.abs([left.zero_point, right.zero_point])) + 130
-    shift = int(31 - np.log2(reach))
-    if shift < 8:
-        return None
+def find_linear_form(op: Add, term_input: int) -> LinearForm | None:
+    """One without a table if there is one, else one with a table, else None."""
     with_table = None
-    for form, low, high in _tabulated_forms(op, np.round(slopes * 2**shift).astype(int), shift):
-        for other_gain in form.other_gain + NEARBY:
-            offset = (low - VALUES * other_gain).max()
-            if offset <= (high - VALUES * other_gain).min() and abs(offset) < 2**31:
-                found = replace(form, other_gain=int(other_gain), offset=int(offset), table=None)
-                if _fits_int32(found, VALUES * other_gain + offset):
-                    return found
+    for form in (form for form in _forms(op, term_input) if form.fits_int32):
+        if form.other_gain is not None:
+            return form
         with_table = with_table or form
     return with_table
 
 
-def _tabulated_forms(
-    op: Add, gains: Array, shift: int
-) -> Iterator[tuple[LinearForm, Array, Array]]:
-    """Forms with a table, each with the lowest and highest term that would do for every y."""
-    results = _all_results(op)
+def _forms(op: Add, term_input: int) -> Iterator[LinearForm]:
+    left, right, output = (tensor.int8 for tensor in (*op.inputs, op.output))
+    slopes = np.array([left.scale, op.sign * right.scale]) / output.scale
+    zero_points = np.array([left.zero_point, right.zero_point])
+    finest = int(31 - np.log2(np.abs(slopes) @ (128 + np.abs(zero_points)) + 260))
+    if finest < LEAST_SHIFT:
+        return
+    shift = 0 if (slopes == slopes.round()).all() else finest
+    gains = np.round(slopes * 2**shift).astype(int)
+    centre = (2 * output.zero_point + 1 << shift) // 2 - gains @ zero_points
+    results = all_results(op) if term_input else all_results(op).T
     floor, ceiling = op.limits
     lowest = np.where(results > floor, results << shift, -UNBOUNDED)
     highest = np.where(results < ceiling, (results + 1 << shift) - 1, UNBOUNDED)
-    centre = op.output.int8.zero_point * 2**shift - gains @ [t.int8.zero_point for t in op.inputs]
-    for nudge in NEARBY:
-        for swapped in (False, True):
-            gain, other_gain = gains[::-1] if swapped else gains
-            products = VALUES[:, None] * (gain + nudge)
-            low = ((lowest.T if swapped else lowest) - products).max(axis=0)
-            high = ((highest.T if swapped else highest) - products).min(axis=0)
-            table = (VALUES * other_gain + centre + 2 ** (shift - 1)).clip(low, high)
-            form = LinearForm(swapped, int(gain + nudge), shift, int(other_gain), table=table)
-            if (low <= high).all() and _fits_int32(form, table):
-                yield form, low, high
+    for gain in (gains[1 - term_input] + NEARBY).tolist():
+        # For each y, the lowest and the highest term that would do for every x.
+        products = VALUES[:, None] * gain
+        low, high = (lowest - products).max(axis=0), (highest - products).min(axis=0)
+        if (low > high).any():
+            continue
+        for other_gain in (gains[term_input] + NEARBY).tolist():
+            line = VALUES * other_gain
+            if (least := (low - line).max()) <= (most := (high - line).min()):
+                terms = line + np.clip(centre, least, most)
+                yield LinearForm(term_input, gain, shift, terms, other_gain)
+        terms = (VALUES * gains[term_input] + centre).clip(low, high)
+        yield LinearForm(term_input, gain, shift, terms)
 
 
-def _fits_int32(form: LinearForm, terms: Array) -> bool:
-    return bool(np.abs(terms).max() + 128 * abs(form.gain) < 2**31)
-
-
-def _all_results(op: Add) -> Array:
+@lru_cache(8)
+def all_results(op: Elementwise) -> Array:
     """TFLM's result for each [first input, second input]."""
     left, right, output = (tensor.quantization for tensor in (*op.inputs, op.output))
     inputs = [Tensor("left", (256, 1), left), Tensor("right", (1, 256), right)]

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from axle_export.compiler.kernel import Kernel
 from axle_export.graph import Graph, Tensor
 
 ALIGNMENT = 4
 ARENA_ALIGNMENT = 16
+OVERREACH = 15  # a vector may be read this far past a tensor
 
 
 @dataclass(eq=False)
@@ -23,6 +25,8 @@ class Plan:
     arena_bytes: int
     offsets: dict[Tensor | Kernel, int]
     """Of each tensor, and of each kernel's scratch."""
+    live_bytes: list[int]
+    """While each kernel runs."""
 
 
 def plan_memory(graph: Graph, kernels: Sequence[Kernel], views: Mapping[Tensor, Tensor]) -> Plan:
@@ -44,7 +48,12 @@ def plan_memory(graph: Graph, kernels: Sequence[Kernel], views: Mapping[Tensor, 
     end = _place(list(dict.fromkeys(buffers.values())))
     offsets = {owner: buffer.offset for owner, buffer in buffers.items()}
     offsets |= {view: offsets[tensor] for view, tensor in views.items()}
-    return Plan(_round_up(end, ARENA_ALIGNMENT), offsets)
+    changes = [0] * (len(kernels) + 3)
+    for buffer in set(buffers.values()):
+        changes[buffer.first + 1] += buffer.size
+        changes[buffer.last + 2] -= buffer.size
+    live = list(accumulate(changes))[1:-2]
+    return Plan(_round_up(end + OVERREACH, ARENA_ALIGNMENT), offsets, live)
 
 
 def _place(buffers: list[_Buffer]) -> int:

@@ -4,35 +4,19 @@ r0 walks the panel and r1 the layer's stream of constants. For each pair of chan
 holds the weight words, the first channel's index, and then each channel's `REQUANTIZE_WORDS`.
 """
 
-import hashlib
-import re
-from dataclasses import dataclass
 from functools import cache
 
 from axle_export.compiler.dsp.tile import Tile
 from axle_export.compiler.kernel import render
+from axle_export.compiler.routine import CACHE_BYTES, Routine, code_bytes, cycles
 from axle_export.graph import INT8_MAX, INT8_MIN
 
 OPERANDS = ("r2", "r3", "r4", "r5", "r6", "r7")  # low registers have 16-bit loads
 EVEN_SUMS, ODD_SUMS = ("r8", "r9", "r10"), ("r11", "r12", "lr")
-REQUANTIZE_WORDS = 4  # twice the bias, the mantissa, rounding and zero point, the right shift
+REQUANTIZE_WORDS = 4
 MAX_OFFSET = 4095
-CACHE_BYTES = 1000  # flash has wait states behind a 1 KiB cache, which the channel loop must fit
 MAX_UNROLL = 32
 LOOP_CYCLES = 8
-
-
-@dataclass(frozen=True)
-class Routine:
-    text: str
-    positions: int
-    cycles: int
-    """Estimated, for one pair of channels."""
-
-    @property
-    def label(self) -> str:
-        """Layers that get the same code share it."""
-        return f"tile_{hashlib.sha256(self.text.encode()).hexdigest()[:8]}"
 
 
 @cache
@@ -50,12 +34,12 @@ def tile_routine(tile: Tile) -> Routine | None:
             continue
         parts = _parts(tile, *((tile.depth, 0, 0) if passes == 1 else (head, unroll, passes)))
         straight = parts["head"] + parts["tail"]
-        cycles = _cycles(straight) + (passes > 1) * passes * (_cycles(parts["body"]) + LOOP_CYCLES)
-        excess = max(0, _code_bytes(straight + parts["body"]) - CACHE_BYTES)
-        candidates.append((excess, cycles, unroll, passes if passes > 1 else 0, parts))
+        cost = cycles(straight) + (passes > 1) * passes * (cycles(parts["body"]) + LOOP_CYCLES)
+        excess = max(0, code_bytes(straight + parts["body"]) - CACHE_BYTES)
+        candidates.append((excess, cost, unroll, passes if passes > 1 else 0, parts))
         if excess and not head:
             break
-    _, cycles, unroll, passes, parts = min(candidates, key=lambda candidate: candidate[:3])
+    _, cost, unroll, passes, parts = min(candidates, key=lambda candidate: candidate[:3])
     words = tile.depth * len(tile.taps) + 1 + 2 * REQUANTIZE_WORDS
     text = render(
         "dsp_tile.S",
@@ -65,7 +49,7 @@ def tile_routine(tile: Tile) -> Routine | None:
         unroll=unroll,
         passes=passes,
     )
-    return Routine(text, tile.positions, cycles)
+    return Routine(text, cost + LOOP_CYCLES)
 
 
 def _parts(tile: Tile, head: int, unroll: int, passes: int) -> dict[str, list[str]]:
@@ -153,17 +137,3 @@ def _clamp(register: str, low: int, high: int) -> list[str]:
                 f"mov{beyond} {register}, #{limit}",
             ]
     return code
-
-
-def _cycles(code: list[str]) -> int:
-    loads = "".join("L" if line.startswith("ldr") else " " for line in code)
-    return len(code) + len(loads.split())
-
-
-def _code_bytes(code: list[str]) -> int:
-    def is_short(line: str) -> bool:
-        if access := re.fullmatch(r"(ldr|strb) r[0-7], \[r[0-7], #(\d+)\]", line):
-            return int(access[2]) < (128 if access[1] == "ldr" else 32)
-        return line.startswith(("asrs", "adds", "it"))
-
-    return sum(2 if is_short(line) else 4 for line in code)

@@ -26,7 +26,6 @@ class Tile:
     only the even channel's weights need widening. It needs odd sums that fit 24 bits."""
     limits: tuple[int, int]
     clamps_negatives: bool
-    """A negative sum always ends at the lower limit, so that its rounding does not matter."""
 
     @property
     def channel_pairs(self) -> list[tuple[int, int]]:

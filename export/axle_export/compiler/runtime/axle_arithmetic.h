@@ -2,7 +2,10 @@
 #ifndef AXLE_ARITHMETIC_H
 #define AXLE_ARITHMETIC_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+#include "axle_cpu.h"
 
 #if defined(__ARM_FEATURE_SAT)
 #include <arm_acle.h>
@@ -11,8 +14,12 @@
 /* Inlined into its caller, a layer's loop would compete for registers with every other layer. */
 #if defined(__GNUC__)
 #define AXLE_LAYER static __attribute__((noinline))
+#define AXLE_INLINE static inline __attribute__((always_inline))
+#define AXLE_WORD_ALIGNED __attribute__((aligned(4)))
 #else
 #define AXLE_LAYER static
+#define AXLE_INLINE static inline
+#define AXLE_WORD_ALIGNED
 #endif
 
 #define AXLE_PRAGMA(text) _Pragma(#text)
@@ -21,6 +28,9 @@
 #else
 #define AXLE_UNROLL(count)
 #endif
+
+/* One in the generated assembly. */
+typedef void axle_routine(const void *input, const void *constants, void *output, int32_t count);
 
 static inline int32_t axle_minimum(int32_t a, int32_t b) { return a < b ? a : b; }
 static inline int32_t axle_maximum(int32_t a, int32_t b) { return a > b ? a : b; }

@@ -9,23 +9,11 @@
 
 #include <string.h>
 
-#include "axle_arithmetic.h"
 #include "axle_geometry.h"
-
-#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && !defined(__ARM_BIG_ENDIAN)
-#define AXLE_DSP 1
-#define AXLE_ROUTINE(name) name
-#else
-#define AXLE_DSP 0
-#define AXLE_ROUTINE(name) NULL
-#endif
-
-typedef void axle_tile_routine(const int16_t *panel, const uint32_t *stream, int8_t *output,
-                               int32_t tiles);
 
 struct axle_tile {
     int32_t positions;
-    axle_tile_routine *routine;
+    axle_routine *routine;
 };
 
 /* What the routines have built in, for the plain C. Distances are in pairs of panel values. */
@@ -122,10 +110,9 @@ static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
         }
         int8_t *channel = output + *stream++;
         for (int i = 0; i < 2; i++, stream += 4) {
-            const int32_t sum = sums[i] + (int32_t)stream[0] / 2;
-            const int32_t product = axle_rescale(sum, (int32_t)stream[1], 0);
-            const int32_t value = (product + (int32_t)stream[2] - (sum < 0)) >> stream[3];
-            channel[axle_minimum(i, shape->output_channels - 1)] = axle_activate(shape, value);
+            const int32_t *words = (const int32_t *)stream;
+            channel[axle_minimum(i, shape->output_channels - 1)] =
+                axle_requantize(shape, 2 * sums[i] + words[0], words, 0);
         }
     }
 }

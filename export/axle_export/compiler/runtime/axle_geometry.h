@@ -26,9 +26,33 @@ static inline int axle_inside(const struct axle_axis *axis, int32_t position)
     return position >= 0 && position < axis->inputs;
 }
 
+/* The input's columns under `positions` outputs side by side. */
+static inline int32_t axle_span(const struct axle_geometry *shape, int32_t positions)
+{
+    const struct axle_axis *width = &shape->width;
+    return axle_position(width, positions - 1, width->kernel - 1) + width->padding + 1;
+}
+
 static inline int8_t axle_activate(const struct axle_geometry *shape, int32_t value)
 {
     return (int8_t)axle_minimum(axle_maximum(value, shape->lowest), shape->highest);
+}
+
+/* From twice a sum with its bias. `words` are twice that bias, the mantissa, the rounding with the
+ * zero point, and the right shift. Where negative sums all end at the lower limit, their rounding
+ * does not matter. */
+AXLE_INLINE int8_t axle_requantize(const struct axle_geometry *shape, int32_t doubled,
+                                   const int32_t *words, int clamps_negatives)
+{
+    int32_t value;
+#if AXLE_DSP
+    __asm__("smmlar %0, %1, %2, %3" : "=r"(value) : "r"(doubled), "r"(words[1]), "r"(words[2]));
+#else
+    value = (int32_t)(((int64_t)doubled * words[1] + (INT64_C(1) << 31)) >> 32) + words[2];
+#endif
+    value = axle_saturate((value + (clamps_negatives ? 0 : doubled >> 31)) >> words[3]);
+    if (shape->lowest > INT8_MIN) value = axle_maximum(value, shape->lowest);
+    return (int8_t)(shape->highest < INT8_MAX ? axle_minimum(value, shape->highest) : value);
 }
 
 #endif

@@ -1,0 +1,139 @@
+"""Choose a convolution's tile by its estimated cost, and lay out its constants for that tile."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from axle_core.arrays import Array
+from axle_export.compiler.dsp.assembly import tile_routine
+from axle_export.compiler.dsp.tile import MAX_POSITIONS, Tile
+from axle_export.compiler.filters import Filters, padded
+from axle_export.compiler.kernel import Constant, Kernel
+from axle_export.compiler.routine import Routine
+from axle_export.graph import INT8_MAX
+
+PANEL_BYTES = 1024  # a larger panel saves under 1 % of the cycles
+SECOND_ROUTINE_GAIN = 0.01  # the share of a layer's cycles that is worth the flash
+WIDEN_CYCLES = (3.2, 1.7)  # for a value, alone or in a word of four
+PANEL_CYCLES = 190
+
+
+class _Layout(NamedTuple):
+    """The panel is [column, kernel row, channel], with `pitch` values to a column."""
+
+    pitch: int
+    taps: tuple[int, ...]
+    depth: int
+
+
+class _Schedule(NamedTuple):
+    cost: float
+    pitch: int
+    tile: Tile
+    last_positions: int
+    routines: tuple[Routine, Routine]
+    """For the whole tiles of a row, and for its end."""
+
+
+def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
+    if not filters.are_ordinary:
+        return
+    op, width = filters.op, filters.width
+    schedules = [
+        schedule for layout in _layouts(filters) for schedule in _schedules(filters, layout)
+    ]
+    if not schedules:
+        return
+    cost, pitch, tile, last_positions, routines = min(schedules, key=lambda s: s.cost)
+
+    def panel_bytes(tiles: int) -> int:
+        # The last pair may reach one value further.
+        return 2 * (filters.columns(tiles * tile.positions) * pitch + 1)
+
+    fitting = range(1, width.outputs // tile.positions + 1)
+    tiles = max((count for count in fitting if panel_bytes(count) <= PANEL_BYTES), default=1)
+    widening = WIDEN_CYCLES[op.inputs[0].channels % 4 == 0] * panel_bytes(tiles) / 2
+    panels = math.ceil(width.outputs / tile.positions) / tiles
+    row = cost * len(tile.channel_pairs) + panels * widening + math.ceil(panels) * PANEL_CYCLES
+    yield Kernel(
+        "axle_dsp_convolve",
+        op.inputs,
+        op.output,
+        filters.definition(
+            "dsp_convolution.c",
+            name,
+            pitch=pitch,
+            tile=tile,
+            tiles=tiles,
+            routines=zip((tile.positions, last_positions), routines, strict=True),
+        ),
+        arguments=[f"&{name}"],
+        constants=[Constant(f"{name}_weights", _stream(tile, filters, pitch))],
+        scratch_bytes=panel_bytes(tiles),
+        runtime=["axle_dsp_convolution.h"],
+        routines=list(routines),
+        cost=filters.height.outputs * row,
+    )
+
+
+def _layouts(filters: Filters) -> Iterator[_Layout]:
+    width, column = filters.width, filters.pitch
+    pairs = (column + 1) // 2
+    # Taps a stride apart read the same inputs, so in this order those stay in registers.
+    taps = sorted(range(0, width.span, width.dilation), key=lambda tap: tap % width.stride)
+    yield _Layout(2 * pairs, tuple(tap * pairs for tap in taps), pairs)
+    if width.dilation == 1:  # the window is one run of values, which reaches further
+        yield _Layout(2 * pairs, (0,), width.kernel * pairs)
+        if column % 2 and width.stride % 2 == 0:  # and pairs may straddle columns
+            stride = width.stride * column // 2
+            run = range((width.kernel * column + 1) // 2)
+            yield _Layout(column, tuple(sorted(run, key=lambda pair: pair % stride)), 1)
+
+
+def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:
+    width, weights = filters.width, filters.weights
+    largest_sum = 128 * np.abs(weights).sum(axis=(1, 2)).max()
+    narrower: list[Routine] = []
+    for positions in range(1, min(MAX_POSITIONS, width.outputs) + 1):
+        tile = Tile(
+            positions=positions,
+            position_stride=width.stride * layout.pitch // 2,
+            taps=layout.taps,
+            depth=layout.depth,
+            channels=len(weights),
+            blended=bool(largest_sum < 2**23 and weights.min() >= -INT8_MAX),
+            limits=filters.op.limits,
+            clamps_negatives=filters.clamps_negatives,
+        )
+        if (routine := tile_routine(tile)) is None:
+            return
+        whole, left_over = divmod(width.outputs, positions)
+        overlapping = (whole + bool(left_over)) * routine.cost
+        yield _Schedule(overlapping, layout.pitch, tile, positions, (routine, routine))
+        if left_over:
+            last = narrower[left_over - 1]
+            fitted = (whole * routine.cost + last.cost) * (1 + SECOND_ROUTINE_GAIN)
+            yield _Schedule(fitted, layout.pitch, tile, left_over, (routine, last))
+        narrower.append(routine)
+
+
+def _spread(filters: Filters, pitch: int) -> Array:
+    """Each output channel's weights at the places of their inputs in the panel, as pairs."""
+    columns = filters.undilated()
+    if filters.op.weights.shape[-1] % 4 == 0:  # SXTB16 widens bytes 0 and 2, then 1 and 3
+        columns = columns.reshape(-1, 4)[:, [0, 2, 1, 3]].reshape(columns.shape)
+    run = padded(columns, 2, pitch).reshape(filters.channels, -1)
+    return padded(run, 1, 2).reshape(filters.channels, -1, 2)
+
+
+def _stream(tile: Tile, filters: Filters, pitch: int) -> Array:
+    in_order = _spread(filters, pitch)[:, [step[0] for step in tile.steps(tile.depth)]]
+    parameters = filters.requantization()
+    words = []
+    for even, odd in tile.channel_pairs:
+        low_bytes = in_order[even] if tile.blended else in_order[even] & 0xFF
+        halves = (256 * in_order[odd] + low_bytes) & 0xFFFF
+        words += [halves[:, 0] | halves[:, 1] << 16, [even], parameters[even], parameters[odd]]
+    return np.concatenate(words).astype(np.uint32)

@@ -1,0 +1,140 @@
+/* An int8 convolution with up to half as many multiplications. Part of axlenode (MIT).
+ *
+ * Winograd's method: six inputs give 7 - taps outputs, by six products at the points 0, 1, -1, 2,
+ * -2 and infinity. The weights are stored transformed, and scaled so that the result is exactly six
+ * times the sum. A stride becomes more channels, and so do the parts of a long kernel.
+ */
+#ifndef AXLE_WINOGRAD_H
+#define AXLE_WINOGRAD_H
+
+#include "axle_window.h"
+
+enum { AXLE_POINTS = 6, AXLE_BLOCK = 24 /* output channels whose products are held at a time */ };
+
+struct axle_winograd {
+    struct axle_geometry geometry;
+    int32_t taps, parts; /* the kernel is `parts` times `taps` strides long */
+    int32_t tiles;       /* side by side in a strip; the routine takes 6 / tiles channels at a time */
+    int32_t clamps_negatives;
+    axle_routine *routine;
+    const int16_t *weights;  /* [group of channels][point][pair of inputs][channel][2] */
+    const int32_t *channels; /* four words each, for axle_requantize() */
+};
+
+/* The values in one stride of the window, and the pairs that all parts of the kernel make of them. */
+AXLE_INLINE int32_t axle_winograd_step(const struct axle_winograd *layer)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    return shape->width.stride * shape->height.kernel * shape->input_channels;
+}
+
+AXLE_INLINE int32_t axle_winograd_pairs(const struct axle_winograd *layer)
+{
+    return (layer->parts * axle_winograd_step(layer) + 1) / 2;
+}
+
+/* Fills the panel, which is [point][pair of inputs][tile][2]. */
+AXLE_INLINE void axle_winograd_inputs(const struct axle_winograd *layer, const int8_t *from,
+                                      int16_t *panel)
+{
+    const int32_t step = axle_winograd_step(layer), pitch = 2 * layer->tiles;
+    const int32_t apart = axle_winograd_pairs(layer) * pitch, outputs = AXLE_POINTS + 1 - layer->taps;
+    for (int32_t part = 0, index = 0; part < layer->parts; part++, from += (layer->taps - 1) * step) {
+        for (const int8_t *end = from + step; from != end; from++, index++) {
+            int16_t *to = panel + (index >> 1) * pitch + (index & 1);
+            AXLE_UNROLL(3)
+            for (int32_t tile = 0; tile < layer->tiles; tile++, to += 2) {
+                const int8_t *x = from + tile * outputs * step;
+                const int32_t x0 = x[0], x1 = x[step], x2 = x[2 * step];
+                const int32_t x3 = x[3 * step], x4 = x[4 * step], x5 = x[5 * step];
+                const int32_t even = x4 - 4 * x2, odd = x3 - 4 * x1;
+                const int32_t near_even = x4 - x2, near_odd = x3 - x1;
+                to[0] = (int16_t)(near_even + 4 * (x0 - x2));
+                to[apart] = (int16_t)(even + odd);
+                to[2 * apart] = (int16_t)(even - odd);
+                to[3 * apart] = (int16_t)(near_even + 2 * near_odd);
+                to[4 * apart] = (int16_t)(near_even - 2 * near_odd);
+                to[5 * apart] = (int16_t)(x5 - x3 - 4 * near_odd);
+            }
+        }
+    }
+}
+
+/* Fills `sums`, which is [channel][tile][point], for `groups` groups of channels. */
+AXLE_INLINE void axle_winograd_products(const struct axle_winograd *layer, const int16_t *panel,
+                                        const int16_t *weights, int32_t *sums, int32_t groups)
+{
+#if AXLE_DSP
+    layer->routine(panel, weights, sums, groups);
+#else
+    const int32_t pairs = axle_winograd_pairs(layer), tiles = layer->tiles, width = 6 / tiles;
+    for (int32_t i = 0; i < groups * 6 * AXLE_POINTS; i++) {
+        const int32_t point = i % AXLE_POINTS, tile = i / AXLE_POINTS % tiles;
+        const int32_t channel = i / AXLE_POINTS / tiles;
+        const int16_t *x = panel + 2 * (point * pairs * tiles + tile);
+        const int16_t *w = weights + 2 * ((channel / width * AXLE_POINTS + point) * pairs * width +
+                                          channel % width);
+        sums[i] = 0;
+        for (int32_t pair = 0; pair < pairs; pair++, x += 2 * tiles, w += 2 * width)
+            sums[i] += x[0] * w[0] + x[1] * w[1];
+    }
+#endif
+}
+
+AXLE_INLINE void axle_winograd_outputs(const struct axle_winograd *layer, const int32_t *m,
+                                       const int32_t *channel, int32_t count, int8_t *output)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    const int32_t outputs = AXLE_POINTS + 1 - layer->taps;
+    const uint32_t third = 0xAAAAAAAB; /* 3 times this is 1, modulo 2^32 */
+    for (const int8_t *end = output + count; output != end; output++, channel += 4) {
+        const int32_t words[] = {channel[0], channel[1], channel[2], channel[3]};
+        AXLE_UNROLL(3)
+        for (int32_t tile = 0; tile < layer->tiles; tile++, m += AXLE_POINTS) {
+            const int32_t even = m[1] + m[2], odd = m[1] - m[2];
+            const int32_t far_even = m[3] + m[4], far_odd = m[3] - m[4], last = m[5];
+            const int32_t sixfold[] = {even + ((m[0] + far_even) >> 2), odd + (far_odd >> 1),
+                                       even + far_even, odd + 2 * far_odd, even + 4 * far_even};
+            AXLE_UNROLL(5)
+            for (int32_t i = 0; i < outputs; i++) {
+                const int32_t sum = sixfold[i] + (i == outputs - 1 ? last : 0);
+                const int32_t doubled = (int32_t)((uint32_t)sum * third + (uint32_t)words[0]);
+                output[(tile * outputs + i) * shape->output_channels] =
+                    axle_requantize(shape, doubled, words, layer->clamps_negatives);
+            }
+        }
+    }
+}
+
+typedef void axle_winograd_first(const int8_t *window, int16_t *panel);
+typedef void axle_winograd_last(const int32_t *sums, const int32_t *channels, int32_t count,
+                                int8_t *output);
+
+/* `first` and `last` are the two transforms, compiled for this layer's shape. */
+AXLE_LAYER void axle_winograd_convolve(const struct axle_winograd *layer, axle_winograd_first *first,
+                                       axle_winograd_last *last, const int8_t *input,
+                                       int8_t *output, void *scratch)
+{
+    const struct axle_geometry *shape = &layer->geometry;
+    const int32_t width = shape->width.outputs, channels = shape->output_channels;
+    const int32_t strip = layer->tiles * (AXLE_POINTS + 1 - layer->taps);
+    const int32_t columns = (strip + layer->parts * layer->taps - 1) * shape->width.stride;
+    const int32_t values = 2 * AXLE_POINTS * axle_winograd_pairs(layer);
+    int16_t *const panel = (int16_t *)scratch;
+    void *const rest = panel + values * layer->tiles; /* first the window, and then the sums */
+    for (int32_t y = 0; y < shape->height.outputs; y++) {
+        for (int32_t x = 0; x < width; x += strip) {
+            x = axle_minimum(x, width - strip); /* the last strip may overlap the one before */
+            first(axle_window(shape, input, y, x, columns, (int8_t *)rest), panel);
+            for (int32_t done = 0; done < channels; done += AXLE_BLOCK) {
+                const int32_t count = axle_minimum(AXLE_BLOCK, channels - done);
+                axle_winograd_products(layer, panel, layer->weights + done * values,
+                                       (int32_t *)rest, (count * layer->tiles + 5) / 6);
+                last((int32_t *)rest, layer->channels + 4 * done, count,
+                     output + (y * width + x) * channels + done);
+            }
+        }
+    }
+}
+
+#endif
