@@ -22,8 +22,8 @@ CYCLES = {
     "load": 1.5,
     "byte_at": 1.5,
     "word_at": 2,
-    "lower": 3,
-    "higher": 3,
+    "lower": 2,
+    "higher": 2,
     "scaled": 11,
     "splat": 0,
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_export.compiler.dsp.assembly import tile_routine
-from axle_export.compiler.dsp.tile import MAX_POSITIONS, Tile
+from axle_export.compiler.dsp.tile import MAX_POSITIONS, Tile, in_widened_order
 from axle_export.compiler.filters import Filters, padded
 from axle_export.compiler.kernel import Constant, Kernel
 from axle_export.compiler.routine import Routine
@@ -16,7 +16,7 @@ from axle_export.graph import INT8_MAX
 
 PANEL_BYTES = 1024  # a larger panel saves under 1 % of the cycles
 SECOND_ROUTINE_GAIN = 0.01  # the share of a layer's cycles that is worth the flash
-WIDEN_CYCLES = (3.2, 1.7)  # for a value, alone or in a word of four
+WIDEN_CYCLES = (3.0, 1.7)  # for a value, alone or in a word of four
 PANEL_CYCLES = 190
 
 
@@ -55,6 +55,7 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
     fitting = range(1, width.outputs // tile.positions + 1)
     tiles = max((count for count in fitting if panel_bytes(count) <= PANEL_BYTES), default=1)
     widening = WIDEN_CYCLES[op.inputs[0].channels % 4 == 0] * panel_bytes(tiles) / 2
+    widening /= width.stride if width.kernel == 1 else 1
     panels = math.ceil(width.outputs / tile.positions) / tiles
     row = cost * len(tile.channel_pairs) + panels * widening + math.ceil(panels) * PANEL_CYCLES
     yield Kernel(
@@ -75,6 +76,7 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
         runtime=["axle_dsp_convolution.h"],
         routines=list(routines),
         cost=filters.height.outputs * row,
+        c_bytes=260,
     )
 
 
@@ -122,8 +124,8 @@ def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:
 def _spread(filters: Filters, pitch: int) -> Array:
     """Each output channel's weights at the places of their inputs in the panel, as pairs."""
     columns = filters.undilated()
-    if filters.op.weights.shape[-1] % 4 == 0:  # SXTB16 widens bytes 0 and 2, then 1 and 3
-        columns = columns.reshape(-1, 4)[:, [0, 2, 1, 3]].reshape(columns.shape)
+    if filters.op.weights.shape[-1] % 4 == 0:
+        columns = in_widened_order(columns)
     run = padded(columns, 2, pitch).reshape(filters.channels, -1)
     return padded(run, 1, 2).reshape(filters.channels, -1, 2)
 

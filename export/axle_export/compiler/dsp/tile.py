@@ -7,7 +7,14 @@ of weights (a pair for each of the two channels) to one input pair for each posi
 
 from dataclasses import dataclass
 
+from axle_core.arrays import Array
+
 MAX_POSITIONS = 3
+
+
+def in_widened_order(values: Array) -> Array:
+    """SXTB16 widens bytes 0 and 2, then 1 and 3."""
+    return values.reshape(-1, 4)[:, [0, 2, 1, 3]].reshape(values.shape)
 
 
 @dataclass(frozen=True)

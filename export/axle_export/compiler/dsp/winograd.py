@@ -13,6 +13,7 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_export.compiler.dsp.assembly import EVEN_SUMS, ODD_SUMS, OPERANDS
+from axle_export.compiler.dsp.tile import in_widened_order
 from axle_export.compiler.filters import Filters, padded
 from axle_export.compiler.kernel import Constant, Kernel, render
 from axle_export.compiler.routine import Routine, cycles
@@ -23,8 +24,8 @@ MAX_UNROLLED = 24  # pairs of inputs, so that a routine stays under 1 KiB
 MAX_PANEL_BYTES = 8192
 INPUT_GAINS = np.array([10, 10, 10, 6, 6, 10])  # the most that the transform raises an input
 OUTPUT_GAINS = np.array([1, 1, 1, 4, 4, 1])
-# Measured on what GCC makes of the C: for a value of a tile, a channel of a tile, and so on.
-INPUT_CYCLES, TILE_CYCLES, OUTPUT_CYCLES, POINT_CYCLES, STRIP_CYCLES = 27, 22, 6, 16, 220
+# Measured on what GCC makes of the C: for a pair of a tile, a channel of a tile, and so on.
+INPUT_CYCLES, TILE_CYCLES, OUTPUT_CYCLES, POINT_CYCLES, STRIP_CYCLES = 42, 26, 6, 16, 260
 
 
 class Plan(NamedTuple):
@@ -65,7 +66,7 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
 
 def _kernel(name: str, filters: Filters, plan: Plan, weights: Array) -> Kernel:
     routine = _routine(plan.tiles, _pairs(filters, plan))
-    grouped = padded(padded(weights, 0, plan.group), 2, 2)
+    grouped = padded(weights, 0, plan.group)
     stream = grouped.reshape(-1, plan.group, POINTS, _pairs(filters, plan), 2)
     columns = (plan.strip + plan.parts * plan.taps - 1) * filters.width.stride
     sums_bytes = 4 * POINTS * plan.tiles * min(BLOCK, len(grouped))
@@ -97,6 +98,7 @@ def _transformed(filters: Filters, plan: Plan) -> Array:
     """[channel, point, input]: the kernel as a polynomial, at each point."""
     run = padded(filters.undilated(), 1, plan.parts * plan.taps * filters.width.stride)
     by_tap = run.reshape(filters.channels, plan.parts, plan.taps, -1)
+    by_tap = padded(by_tap, 3, 2) if by_tap.shape[-1] % 4 else in_widened_order(by_tap)
     powers = np.array([0, 1, -1, 2, -2])[:, None] ** np.arange(plan.taps)
     points = np.vstack([powers, np.eye(plan.taps, dtype=int)[-1]]) * np.c_[[6, -1, -1, 1, 1, 6]]
     weights: Array = np.einsum("pt,cgti->cpgi", points, by_tap)
@@ -104,7 +106,7 @@ def _transformed(filters: Filters, plan: Plan) -> Array:
 
 
 def _pairs(filters: Filters, plan: Plan) -> int:
-    return (plan.parts * filters.width.stride * filters.pitch + 1) // 2
+    return plan.parts * math.ceil(filters.width.stride * filters.pitch / 2)
 
 
 def _panel_bytes(filters: Filters, plan: Plan) -> int:
@@ -116,7 +118,7 @@ def _cycles(filters: Filters, plan: Plan) -> int:
     products = POINTS * math.ceil(filters.channels / plan.group) * _routine(plan.tiles, pairs).cost
     outputs = filters.channels * (plan.tiles * TILE_CYCLES + plan.strip * per_output)
     strips = filters.height.outputs * math.ceil(filters.width.outputs / plan.strip)
-    return strips * (2 * pairs * plan.tiles * INPUT_CYCLES + products + outputs + STRIP_CYCLES)
+    return strips * (pairs * plan.tiles * INPUT_CYCLES + products + outputs + STRIP_CYCLES)
 
 
 @cache

@@ -22,6 +22,13 @@
 #define AXLE_WORD_ALIGNED
 #endif
 
+/* Keeps the compiler from using what it knows of a variable, where that would cost registers. */
+#if AXLE_DSP
+#define AXLE_FORGET(variable) __asm__("" : "+r"(variable))
+#else
+#define AXLE_FORGET(variable)
+#endif
+
 #define AXLE_PRAGMA(text) _Pragma(#text)
 #if defined(__GNUC__)
 #define AXLE_UNROLL(count) AXLE_PRAGMA(GCC unroll count)

@@ -7,9 +7,8 @@
 #ifndef AXLE_DSP_CONVOLUTION_H
 #define AXLE_DSP_CONVOLUTION_H
 
-#include <string.h>
-
 #include "axle_geometry.h"
+#include "axle_pairs.h"
 
 struct axle_tile {
     int32_t positions;
@@ -30,40 +29,36 @@ struct axle_dsp_convolution {
     struct axle_tile tile, last_tile; /* the last ends the row, and may overlap the one before */
     const uint32_t *stream; /* for each pair of channels: weights, index, 2 * 4 words to rescale */
     struct axle_tile_steps steps;
+    void (*widen)(const int8_t *from, int16_t *to, int32_t columns);
 };
 
-/* Four values at a time, which come out in the order 0, 2, 1, 3. The weights are stored so too. */
-static inline void axle_widen_quad(int16_t *to, const int8_t *from)
+/* `count` is a constant. Quads come out in the order 0, 2, 1, 3, and the weights are stored so too. */
+AXLE_INLINE void axle_widen(int16_t *to, const int8_t *from, int32_t count, int by_quads)
 {
-#if AXLE_DSP
-    uint32_t bytes, evens, odds;
-    memcpy(&bytes, from, sizeof bytes);
-    __asm__("sxtb16 %0, %1" : "=r"(evens) : "r"(bytes));
-    __asm__("sxtb16 %0, %1, ror #8" : "=r"(odds) : "r"(bytes));
-    memcpy(to, &evens, sizeof evens);
-    memcpy(to + 2, &odds, sizeof odds);
-#else
-    const int16_t quad[] = {from[0], from[2], from[1], from[3]};
-    memcpy(to, quad, sizeof quad);
-#endif
+    AXLE_UNROLL(4)
+    for (int32_t i = 0; i + 4 <= count; i += 4) {
+        const int8_t *at = from + i;
+        const axle_pair first = by_quads ? axle_pair_in_quad(at, 0) : axle_pair_of(at[0], at[1]);
+        const axle_pair second = by_quads ? axle_pair_in_quad(at, 1) : axle_pair_of(at[2], at[3]);
+        axle_pair_store(to + i, first);
+        axle_pair_store(to + i + 2, second);
+    }
+    AXLE_UNROLL(3)
+    for (int32_t i = count - count % 4; i < count; i++) to[i] = from[i];
 }
 
-static inline void axle_widen(int16_t *to, const int8_t *from, int32_t count, int by_quads)
+/* A layer's `widen`, for the compiler to fit to its shape. */
+AXLE_INLINE void axle_widen_columns(const struct axle_dsp_convolution *layer, const int8_t *from,
+                                    int16_t *to, int32_t columns)
 {
-    const int8_t *const end = from + count;
-    if (by_quads) {
-        for (; end - from >= 32; from += 32, to += 32) {
-            AXLE_UNROLL(8)
-            for (int i = 0; i < 32; i += 4) axle_widen_quad(to + i, from + i);
-        }
-        for (; from != end; from += 4, to += 4) axle_widen_quad(to, from);
-    } else {
-        for (; end - from >= 8; from += 8, to += 8) {
-            AXLE_UNROLL(8)
-            for (int i = 0; i < 8; i++) to[i] = from[i];
-        }
-        while (from != end) *to++ = *from++;
-    }
+    const struct axle_axis *width = &layer->geometry.width;
+    const int32_t depth = layer->geometry.input_channels, pitch = layer->pitch;
+    const int32_t step = width->kernel == 1 && !width->padding ? width->stride : 1;
+    const int32_t many = pitch == depth && step == 1 ? 32 / depth : 0;
+    for (; many > 1 && columns >= many; columns -= many, from += many * depth, to += many * depth)
+        axle_widen(to, from, many * depth, depth % 4 == 0);
+    for (int32_t column = 0; column < columns; column += step)
+        axle_widen(to + column * pitch, from + column * depth, depth, depth % 4 == 0);
 }
 
 /* Widens the input's columns from `first` up to `end`, under output row `y`. */
@@ -78,9 +73,8 @@ static inline void axle_fill_panel(const struct axle_dsp_convolution *layer, con
         for (int32_t column = first, run; column < end; column += run, to += run * layer->pitch) {
             run = 1;
             if (axle_inside(&shape->height, row) && axle_inside(&shape->width, column)) {
-                if (layer->pitch == depth) run = axle_minimum(end, shape->width.inputs) - column;
-                axle_widen(to, input + (row * shape->width.inputs + column) * depth, run * depth,
-                           depth % 4 == 0);
+                run = axle_minimum(end, shape->width.inputs) - column;
+                layer->widen(input + (row * shape->width.inputs + column) * depth, to, run);
             } else {
                 for (int32_t i = 0; i < depth; i++) to[i] = (int16_t)shape->input_zero_point;
             }

@@ -85,33 +85,62 @@ static inline axle_lanes axle_scaled(axle_lanes x, int32_t mantissa, int32_t shi
 #define AXLE_LANES 1
 typedef int32_t axle_lanes;
 
-#define axle_load(pointer, step) ((pointer += (step))[-(step)])
 #define axle_store(pointer, step, value, count) ((pointer += (step))[-(step)] = (int8_t)(value))
 #define axle_splat(value) (value)
-#define axle_lower axle_minimum
-#define axle_higher axle_maximum
-#define axle_byte_at(table, index) ((table)[index])
-#define axle_word_at(table, index) ((table)[index])
 #define axle_offset axle_add
 #define axle_scaled axle_rescale
 #define axle_to_int8(x, shift) axle_saturate((x) >> (shift))
 
 #if AXLE_DSP
+
+#define AXLE_SCALAR(instructions, ...) __extension__({                                             \
+        int32_t result_;                                                                           \
+        __asm__(instructions : "=r"(result_) : __VA_ARGS__);                                       \
+        result_;                                                                                   \
+    })
+
+#define axle_load(pointer, step) __extension__({                                                   \
+        int32_t loaded_;                                                                           \
+        __asm__ volatile("ldrsb %0, [%1], #%c2"                                                    \
+                         : "=&r"(loaded_), "+r"(pointer) : "i"((step) % 256) : "memory");          \
+        pointer += (step) / 256 * 256;                                                             \
+        loaded_;                                                                                   \
+    })
+
+#define axle_byte_at(table, index) AXLE_SCALAR("ldrsb %0, [%1, %2]", "r"(table), "r"(index))
+#define axle_word_at(table, index) AXLE_SCALAR("ldr %0, [%1, %2, lsl #2]", "r"(table), "r"(index))
 #define axle_to_unsigned(x, shift, bits) ((int32_t)__usat((x) >> (shift), bits))
+#define axle_multiply_add(x, gain, sum)                                                            \
+    AXLE_SCALAR("mla %0, %1, %2, %3", "r"(x), "r"(gain), "r"(sum))
+
+/* Of two int8. The upper halves are only their signs, and so come out right too. */
+AXLE_INLINE int32_t axle_select(int32_t a, int32_t b, int32_t if_not_less, int32_t if_less)
+{
+    int32_t chosen;
+    __asm__("ssub16 %0, %1, %2\nsel %0, %3, %4"
+            : "=&r"(chosen) : "r"(a), "r"(b), "r"(if_not_less), "r"(if_less));
+    return chosen;
+}
+
+AXLE_INLINE int32_t axle_lower(int32_t a, int32_t b) { return axle_select(a, b, b, a); }
+AXLE_INLINE int32_t axle_higher(int32_t a, int32_t b) { return axle_select(a, b, a, b); }
+
 #else
+
+#define axle_load(pointer, step) ((pointer += (step))[-(step)])
+#define axle_byte_at(table, index) ((table)[index])
+#define axle_word_at(table, index) ((table)[index])
+#define axle_lower axle_minimum
+#define axle_higher axle_maximum
 #define axle_to_unsigned(x, shift, bits)                                                           \
     axle_minimum(axle_maximum((x) >> (shift), 0), (1 << (bits)) - 1)
-#endif
 
 static inline int32_t axle_multiply_add(int32_t x, int32_t gain, int32_t sum)
 {
-#if AXLE_DSP
-    __asm__("mla %0, %1, %2, %3" : "=r"(x) : "r"(x), "r"(gain), "r"(sum));
-    return x;
-#else
     return (int32_t)((uint32_t)x * (uint32_t)gain + (uint32_t)sum);
-#endif
 }
+
+#endif
 
 #endif
 

@@ -7,6 +7,7 @@
 #ifndef AXLE_WINOGRAD_H
 #define AXLE_WINOGRAD_H
 
+#include "axle_pairs.h"
 #include "axle_window.h"
 
 enum { AXLE_POINTS = 6, AXLE_BLOCK = 24 /* output channels whose products are held at a time */ };
@@ -30,31 +31,46 @@ AXLE_INLINE int32_t axle_winograd_step(const struct axle_winograd *layer)
 
 AXLE_INLINE int32_t axle_winograd_pairs(const struct axle_winograd *layer)
 {
-    return (layer->parts * axle_winograd_step(layer) + 1) / 2;
+    return layer->parts * ((axle_winograd_step(layer) + 1) / 2);
 }
 
-/* Fills the panel, which is [point][pair of inputs][tile][2]. */
-AXLE_INLINE void axle_winograd_inputs(const struct axle_winograd *layer, const int8_t *from,
+/* One tile of one pair. `x` are the six inputs, and the results go `apart` from each other. */
+AXLE_INLINE void axle_winograd_tile(const axle_pair *x, int16_t *to, int32_t apart)
+{
+    const axle_pair even = axle_pair_difference(x[4], x[2]);
+    const axle_pair odd = axle_pair_twice(axle_pair_difference(x[3], x[1]));
+    const axle_pair first = axle_pair_twice(axle_pair_difference(x[0], x[2]));
+    axle_pair_store(to, axle_pair_sum(even, axle_pair_twice(first)));
+    axle_pair_store(to + 3 * apart, axle_pair_sum(even, odd));
+    axle_pair_store(to + 4 * apart, axle_pair_difference(even, odd));
+    axle_pair_store(to + 5 * apart,
+                    axle_pair_difference(axle_pair_difference(x[5], x[3]), axle_pair_twice(odd)));
+    const axle_pair near_even = axle_pair_difference(x[4], axle_pair_twice(axle_pair_twice(x[2])));
+    const axle_pair near_odd = axle_pair_difference(x[3], axle_pair_twice(axle_pair_twice(x[1])));
+    axle_pair_store(to + apart, axle_pair_sum(near_even, near_odd));
+    axle_pair_store(to + 2 * apart, axle_pair_difference(near_even, near_odd));
+}
+
+/* Fills the panel, which is [point][pair of inputs][tile][2]. Where a step is whole quads, their
+ * values come in the order 0, 2, 1, 3. The weights are stored so too. */
+AXLE_INLINE void axle_winograd_inputs(const struct axle_winograd *layer, const int8_t *window,
                                       int16_t *panel)
 {
-    const int32_t step = axle_winograd_step(layer), pitch = 2 * layer->tiles;
-    const int32_t apart = axle_winograd_pairs(layer) * pitch, outputs = AXLE_POINTS + 1 - layer->taps;
-    for (int32_t part = 0, index = 0; part < layer->parts; part++, from += (layer->taps - 1) * step) {
-        for (const int8_t *end = from + step; from != end; from++, index++) {
-            int16_t *to = panel + (index >> 1) * pitch + (index & 1);
-            AXLE_UNROLL(3)
-            for (int32_t tile = 0; tile < layer->tiles; tile++, to += 2) {
-                const int8_t *x = from + tile * outputs * step;
-                const int32_t x0 = x[0], x1 = x[step], x2 = x[2 * step];
-                const int32_t x3 = x[3 * step], x4 = x[4 * step], x5 = x[5 * step];
-                const int32_t even = x4 - 4 * x2, odd = x3 - 4 * x1;
-                const int32_t near_even = x4 - x2, near_odd = x3 - x1;
-                to[0] = (int16_t)(near_even + 4 * (x0 - x2));
-                to[apart] = (int16_t)(even + odd);
-                to[2 * apart] = (int16_t)(even - odd);
-                to[3 * apart] = (int16_t)(near_even + 2 * near_odd);
-                to[4 * apart] = (int16_t)(near_even - 2 * near_odd);
-                to[5 * apart] = (int16_t)(x5 - x3 - 4 * near_odd);
+    const int32_t step = axle_winograd_step(layer), outputs = AXLE_POINTS + 1 - layer->taps;
+    const int32_t apart = 2 * layer->tiles * axle_winograd_pairs(layer), pairs = step % 4 ? 1 : 2;
+    for (int32_t part = 0; part < layer->parts; part++, window += layer->taps * step) {
+        for (const int8_t *from = window; from < window + step; from += 2 * pairs) {
+            AXLE_UNROLL(6)
+            for (int32_t i = 0; i < pairs * layer->tiles; i++, panel += 2) {
+                axle_pair x[AXLE_POINTS];
+                AXLE_FORGET(from);
+                AXLE_UNROLL(6)
+                for (int point = 0; point < AXLE_POINTS; point++) {
+                    const int8_t *at = from + (i % layer->tiles * outputs + point) * step;
+                    x[point] = step % 4 ? axle_pair_of(at[0], at[1])
+                                        : axle_pair_in_quad(at, i / layer->tiles);
+                }
+                axle_winograd_tile(x, panel, apart);
             }
         }
     }
