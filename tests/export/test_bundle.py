@@ -3,6 +3,7 @@
 import json
 import sys
 from itertools import combinations
+from statistics import geometric_mean
 
 import flatbuffers
 import numpy as np
@@ -31,16 +32,21 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-@pytest.mark.parametrize("name", ["se_small", "se_node", "se_paper_w8"])
-def test_a_third_of_the_peers_cycles_in_no_more_memory(name, shared, tmp_path):
-    source = shared / f"models/{name}.tflite"
-    export(source, tmp_path / "bundle")
-    meter = [sys.executable, shared / "meter/meter.py"]
-    ours = json.loads(run(*meter, source, tmp_path / "bundle/c", "cortex-m4"))
-    peer = json.loads((shared / "models/peer.json").read_text())["models"][name]["cortex-m4"]
-    assert ours["exact"]
-    assert 3 * ours["cycles"] <= peer["cycles"]
-    assert ours["ram"] <= peer["ram"] and ours["flash"] <= peer["flash"]
+@pytest.mark.parametrize(
+    ("cpu", "cost", "each", "mean", "ram"),
+    [("cortex-m4", "cycles", 5.5, 7, 0.6), ("cortex-m55", "instructions", 12, 15, 0.7)],
+)
+def test_the_lead_over_the_peer_by_the_meter(cpu, cost, each, mean, ram, shared, tmp_path):
+    peers, gains = json.loads((shared / "models/peer.json").read_text())["models"], []
+    for source in (shared / "models").glob("se_*.tflite"):
+        report, peer = export(source, tmp_path / "bundle", cpu), peers[source.stem][cpu]
+        meter = [sys.executable, shared / "meter/meter.py"]
+        ours = json.loads(run(*meter, source, tmp_path / "bundle/c", cpu))
+        assert ours["exact"]
+        assert ours["ram"] <= ram * peer["ram"] and ours["flash"] <= peer["flash"]
+        assert sum(layer.cost for layer in report.layers) == pytest.approx(ours[cost], rel=0.1)
+        gains.append(peer[cost] / ours[cost])
+    assert min(gains) >= each and geometric_mean(gains) >= mean
 
 
 def test_the_same_model_gives_the_same_files(shipped_bundle, tmp_path):
@@ -78,10 +84,19 @@ def test_two_models_link_together_with_no_heap_and_no_mutable_globals(shipped_bu
 @pytest.mark.parametrize("depth", [4, 8, 13, 24, 96, 101])
 def test_a_tiles_channel_loop_fits_the_flash_cache(depth, shipped_bundle, tmp_path):
     tile = Tile(3, depth, (0, depth, 2 * depth), depth, 2 * depth, True, (-128, 127), False)
-    preamble = (shipped_bundle / "c/model_kernels.S").read_text().partition("    .section")[0]
+    preamble = (shipped_bundle / "c/model_kernels.S").read_text().partition("#endif")[0]
+    preamble += ".equ PANEL_END, 0\n.equ STREAM_END, 4\n.equ OUTPUT, 12\n"
     loop = "2:" + tile_routine(tile).text.partition("2:")[2].partition("bne 2b")[0] + "bne 2b"
     (tmp_path / "loop.S").write_text(f"{preamble}{loop}\n#endif\n")
-    run("arm-none-eabi-gcc", *CORTEX_M4, "-c", tmp_path / "loop.S", "-o", tmp_path / "loop.o")
+    run(
+        "arm-none-eabi-gcc",
+        *CORTEX_M4,
+        f"-I{shipped_bundle}/c",
+        "-c",
+        tmp_path / "loop.S",
+        "-o",
+        tmp_path / "loop.o",
+    )
     assert 400 < int(run("arm-none-eabi-size", tmp_path / "loop.o").split()[6]) <= 1024
 
 

@@ -1,48 +1,24 @@
 """The integer reference and every back end, against TFLM's reference kernels."""
 
-import os
-
 import numpy as np
 import pytest
 
-from axle_core.bundle import Bundle
 from axle_export.compiler.linear_form import find_linear_form
 from axle_export.export import export
-from axle_export.graph import Activation
+from axle_export.graph import Activation, Quantization
 from axle_export.operators import elementwise
 from axle_export.operators.convolution import Axis, Dense
 from axle_export.operators.mean import Mean
 from axle_export.tflite.reader import parse_tflite
 from axle_export.tflite.writer import write_tflite
-from axle_firmware.emulator import emulate
-from axle_host.link import connect
-from axle_host.reference import Reference
+from support.blocks import random_block, threshold_tail
+from support.exactness import assert_exact, hard_frames, write_c
 from support.graphs import GraphMaker, random_graph
-from support.tools import run_on_host, run_tflm
+from support.targets import run_on_host
+from support.tools import run_tflm
 
-GRAPHS = int(os.environ.get("AXLENODE_GRAPHS", "16"))
+FILES = 6
 ALL_VALUES = np.arange(-128, 128, dtype=np.int8)
-
-
-def assert_exact(graph, folder, frames=None):
-    source, tflite = folder / "source.tflite", write_tflite(graph)
-    source.write_bytes(tflite)
-    for cpu in ("generic", "cortex-m4"):
-        export(source, folder / cpu, cpu)
-        bundle = Bundle.open(folder / cpu)
-        frames = bundle.frames()[-5:] if frames is None else frames
-        expected = run_tflm(tflite, graph, frames)
-        np.testing.assert_array_equal(
-            [e.outputs for e in Reference(bundle).expect(frames)], expected
-        )
-        np.testing.assert_array_equal(run_on_host(bundle.folder / "c", frames), expected)
-    with emulate(folder / "cortex-m4", "nucleo-f429zi") as node, connect(node.port) as link:
-        answers = [
-            np.frombuffer(link.run(frame.tobytes()).data, np.int8, expected.shape[1])
-            for frame in frames
-        ]
-    np.testing.assert_array_equal(answers, expected)
-    return (folder / "cortex-m4/c/model.c").read_text()
 
 
 def assert_reference_exact(graph, frames):
@@ -52,9 +28,43 @@ def assert_reference_exact(graph, frames):
     np.testing.assert_array_equal(np.hstack(found), run_tflm(tflite, graph, np.hstack(inputs)))
 
 
-@pytest.mark.parametrize("seed", range(GRAPHS))
+@pytest.mark.parametrize("seed", range(FILES))
 def test_random_graphs(seed, tmp_path):
-    assert_exact(random_graph(seed), tmp_path)
+    assert_exact(random_graph(seed, branches=12), tmp_path, seed)
+
+
+@pytest.mark.parametrize("seed", range(FILES // 2))
+def test_random_blocks(seed, tmp_path):
+    maker = GraphMaker(seed)
+    graph = maker.graph([output for _ in range(8) for output in random_block(maker)])
+    sources = assert_exact(graph, tmp_path, seed)
+    assert "axle_winograd_convolve" in sources["cortex-m4"]
+    assert "axle_helium_convolve" in sources["cortex-m55"]
+
+
+@pytest.mark.parametrize("arms_overlap", [False, True])
+def test_a_soft_threshold_for_every_value_and_every_threshold(arms_overlap, tmp_path):
+    maker = GraphMaker(1)
+    y, t = maker.input((1, 1, 256, 256), 0.02), maker.input((1, 1, 1, 256), 0.007)
+    t.quantization = Quantization(t.int8.scale, -128)
+    graph = maker.graph([threshold_tail(maker, y, t, not arms_overlap) for _ in range(4)])
+    frames = hard_frames(graph)[:1]
+    frames[0, : 257 * 256] = np.r_[ALL_VALUES.repeat(256), ALL_VALUES]
+    c_folder = write_c(tflite := write_tflite(graph), "generic", tmp_path)
+    np.testing.assert_array_equal(run_on_host(c_folder, frames), run_tflm(tflite, graph, frames))
+    assert arms_overlap or "axle_to_unsigned(" in (c_folder / "model.c").read_text()
+
+
+@pytest.mark.parametrize(("kernel", "depth"), [(2, 600), (3, 440), (4, 200), (5, 96)])
+def test_winograd_with_the_largest_weights_and_inputs(kernel, depth, tmp_path):
+    maker, signs = GraphMaker(kernel), np.array([[1], [-1]]) ** np.arange(kernel)
+    weights = np.r_[127 * signs, -127 * signs][:, None, :, None].repeat(depth // 2, axis=3)
+    axes = Axis(1), Axis(31, kernel).padded_same()
+    x = maker.input((1, 1, 31, depth // 2))
+    output = maker.convolution(x, axes=axes, channels=4, weights=weights)
+    output.quantization = Quantization(float(np.float32(x.int8.scale * depth * kernel / 2)), 3)
+    maker.operators[-1].activation = Activation.NONE
+    assert "winograd" in assert_exact(maker.graph([output]), tmp_path, seed=0)["cortex-m4"]
 
 
 def test_sums_on_every_pair_of_inputs_in_all_three_forms(tmp_path):
@@ -64,8 +74,10 @@ def test_sums_on_every_pair_of_inputs_in_all_three_forms(tmp_path):
     for scale in (1e-7, 0.06, *maker.rng.uniform(0.01, 0.05, 100)):
         for kind in (elementwise.Add, elementwise.Subtract):
             output = maker.add(kind, [column, row], (1, 1, 256, 256), scale)
-            form = find_linear_form(maker.operators[-1])
-            by_form["plain" if not form else "linear" if form.table is None else "table"].append(
+            form = find_linear_form(maker.operators[-1], 1) or find_linear_form(
+                maker.operators[-1], 0
+            )
+            by_form["plain" if not form else "linear" if form.other_gain else "table"].append(
                 output
             )
     assert all(by_form.values())
@@ -129,7 +141,7 @@ def test_the_largest_sums_on_both_sides_of_the_blending_limit(depth, tmp_path):
     op = maker.operators[-1]
     op.activation, op.bias[:], op.weight_scales[:] = Activation.NONE, 0, 0.01
     output.quantization = maker.tensor((1,), op.inputs[0].int8.scale * depth * 3).quantization
-    assert "axle_dsp_convolve" in assert_exact(maker.graph([output]), tmp_path)
+    assert "axle_dsp_convolve" in assert_exact(maker.graph([output]), tmp_path)["cortex-m4"]
 
 
 @pytest.mark.parametrize(("channels", "kernel", "stride"), [(1, 64, 8), (400, 3, 2), (67, 3, 1)])
@@ -137,10 +149,10 @@ def test_long_and_wide_layers(channels, kernel, stride, tmp_path):
     maker = GraphMaker(2)
     axes = Axis(1), Axis(5 * stride, kernel, stride).padded_same()
     output = maker.convolution(maker.input((1, 1, 5 * stride, channels)), axes=axes, channels=7)
-    assert "axle_dsp_convolve" in assert_exact(maker.graph([output]), tmp_path)
+    assert "axle_dsp_convolve" in assert_exact(maker.graph([output]), tmp_path)["cortex-m4"]
 
 
-@pytest.mark.parametrize("seed", range(1000, 1000 + 10 * GRAPHS, 10))
+@pytest.mark.parametrize("seed", range(1000, 1160, 10))
 def test_the_reference_on_many_more_graphs(seed):
     for graph in map(random_graph, range(seed, seed + 10)):
         assert_reference_exact(graph, frames=2)

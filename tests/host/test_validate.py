@@ -96,7 +96,7 @@ def test_the_shipped_radius_model_passes_on_new_wheelsets(tmp_path):
 
 def test_one_changed_weight_fails_and_its_layer_is_named(bundle):
     header = bundle / "c/model_weights.h"
-    first = re.search(r"convolution_2_weights\[\d+\] = \{\s+(0x\w+)", text := header.read_text())
+    first = re.search(r"convolution_1_weights\[\d+\] = \{\s+(0x\w+)", text := header.read_text())
     header.write_text(text.replace(first[1], hex(int(first[1], 16) ^ 0x100), 1))
     result = verdict(bundle, "--emulate", NUCLEO)
     assert not result["passed"] and result["exact_frames"] < result["frames"]

@@ -12,8 +12,10 @@ STRICT = ["-Wall", "-Wextra", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
-def run(*command, stdin=b""):
-    done = subprocess.run([str(c) for c in command], input=stdin, capture_output=True, timeout=300)
+def run(*command, stdin=b"", cwd=None):
+    done = subprocess.run(
+        [str(c) for c in command], input=stdin, capture_output=True, timeout=300, cwd=cwd
+    )
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout
 
@@ -35,11 +37,3 @@ def run_tflm(tflite, graph, frames):
         outputs = [interpreter.get_output(index).ravel() for index in range(len(graph.outputs))]
         rows.append(np.concatenate(outputs))
     return np.array(rows)
-
-
-def run_on_host(c_folder, frames, flags=SANITIZERS):
-    """The generated C's outputs, built as strict C99 and run under the sanitizers."""
-    program = c_folder.parent / "driver"
-    sources = [Path(__file__).with_name("driver.c"), *c_folder.glob("*.[cS]")]
-    run("cc", "-std=c99", "-pedantic", *STRICT, *flags, f"-I{c_folder}", *sources, "-o", program)
-    return np.frombuffer(run(program, stdin=frames.tobytes()), np.int8).reshape(len(frames), -1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from axle_export.compiler.backends import BACKENDS, lower
 from axle_export.compiler.choice import choose, flash_allowance, flash_shares
-from axle_export.compiler.fusion import fuse
+from axle_export.compiler.fusion import Group, fuse
 from axle_export.compiler.kernel import Constant, render
 from axle_export.compiler.memory import plan_memory
 from axle_export.graph import Graph, Tensor
@@ -43,7 +43,8 @@ def compile_graph(graph: Graph, cpu: str, name: str, tflite: bytes) -> Program:
     """The self-contained C for `graph`. `tflite` is the file that it was read from."""
     producers = {op.output: op for op in graph.operators}
     views: dict[Tensor, Tensor] = {}
-    groups, offers = [], []
+    groups: list[Group] = []
+    offers = []
     for group in fuse(graph):
         last = group[-1]
         if isinstance(last, Reshape):

@@ -99,10 +99,10 @@ def _as_loop(steps: list[int]) -> tuple[list[int], list[int], int] | None:
 def _stream(filters: Filters, weights: Array) -> Array:
     """Where the channels are no multiple of four, the last group steps back."""
     words = np.ascontiguousarray(weights, np.int8).view("<i4").reshape(filters.channels, -1, 4)
-    stream = []
+    stream: list[Array] = []
     for start in range(0, filters.channels, GROUP):
         first = min(start, filters.channels - GROUP)
         group = slice(first, first + GROUP)
-        stream += [[first], filters.bias[group], filters.mantissa[group], filters.shift[group]]
+        stream += [np.r_[first, filters.bias[group], filters.mantissa[group], filters.shift[group]]]
         stream.append(words[group].transpose(1, 0, 2).ravel())
     return np.concatenate(stream).astype(np.uint32)

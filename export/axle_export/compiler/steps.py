@@ -41,7 +41,7 @@ class LookUp(NamedTuple):
     """One that is not written yet, so that what reads it can put its own function in the table."""
 
     table: Array
-    index: str
+    key: str
     lowest: int = INT8_MIN
 
     def then(self, function: Array) -> "LookUp":
@@ -167,7 +167,7 @@ class Steps:
         table = Constant(f"{self.name}_table{len(self.tables)}", look_up.table.astype(kind))
         self.tables.append(table)
         function = "axle_byte_at" if kind is np.int8 else "axle_word_at"
-        return f"{function}({table.name} + {-look_up.lowest}, {look_up.index})"
+        return f"{function}({table.name} + {-look_up.lowest}, {look_up.key})"
 
 
 def plus(expression: str, number: int) -> str:

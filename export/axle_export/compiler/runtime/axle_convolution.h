@@ -48,13 +48,13 @@ AXLE_LAYER void axle_convolve(const struct axle_convolution *layer, const int8_t
 {
     const struct axle_geometry *shape = &layer->geometry;
     const int32_t channels = shape->output_channels;
+    const int32_t grouped = channels - channels % AXLE_FILTERS_AT_ONCE;
     for (int32_t y = 0; y < shape->height.outputs; y++) {
         for (int32_t x = 0; x < shape->width.outputs; x++, output += channels) {
             const int8_t *window = axle_window(shape, input, y, x, axle_span(shape, 1), scratch);
-            int32_t done = 0;
-            for (; done + AXLE_FILTERS_AT_ONCE <= channels; done += AXLE_FILTERS_AT_ONCE)
-                axle_filter(layer, window, done, AXLE_FILTERS_AT_ONCE, output);
-            for (; done < channels; done++) axle_filter(layer, window, done, 1, output);
+            for (int32_t c = 0; c < grouped; c += AXLE_FILTERS_AT_ONCE)
+                axle_filter(layer, window, c, AXLE_FILTERS_AT_ONCE, output);
+            for (int32_t c = grouped; c < channels; c++) axle_filter(layer, window, c, 1, output);
         }
     }
 }

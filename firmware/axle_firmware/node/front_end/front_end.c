@@ -1,6 +1,5 @@
 #include "front_end.h"
 
-#include "rhythm.h"
 #include "scaling.h"
 #include "wavelet.h"
 
@@ -38,8 +37,8 @@ static void add_rhythm(struct front_end *work, int32_t rms, const int16_t *expec
     write_waveform(planes + WHITE, work->signal, unpredicted);
 
     for (int i = 0; i < FRONT_WINDOW; i++) work->narrow[i] = planes[i * FRONT_PLANES + WHITE];
-    const struct period period = rhythm_find_period(work->narrow, expected, work->correlations);
-    rhythm_average(work->narrow, period.length, work->signal, work->counts);
+    const struct period period = rhythm_find_period(work->narrow, expected, &work->search);
+    rhythm_average(work->narrow, period.length, work->signal, &work->averaging);
     write_waveform(planes + AVERAGED, work->signal, root_mean_square(work->signal));
 
     write_fact(planes, 1, 4, unpredicted, FRONT_WHITENESS);

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "settings.h"
+#include "rhythm.h"
 
 /* Working memory. Nothing is kept from one window to the next. */
 struct front_end {
@@ -12,12 +12,12 @@ struct front_end {
     union {
         int32_t wrapped[FRONT_WINDOW + FRONT_TAPS];
 #if FRONT_HAS_RHYTHM
-        int32_t correlations[(FRONT_LONGEST_PERIOD + FRONT_PHASE_TAPS) * (1 + FRONT_PHASES)];
-        uint8_t counts[FRONT_WINDOW];
+        struct period_search search;
+        struct averaging averaging;
 #endif
     };
 #if FRONT_HAS_RHYTHM
-    _Alignas(4) int16_t narrow[FRONT_WINDOW];
+    int16_t narrow[FRONT_WINDOW];
 #endif
 };
 

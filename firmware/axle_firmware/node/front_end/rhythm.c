@@ -4,53 +4,25 @@
 
 #include "scaling.h"
 
-#ifdef __ARM_FEATURE_SIMD32
-#include <arm_acle.h>
-#endif
-
 #if FRONT_HAS_RHYTHM
 
-enum {
-    PHASE_LEAD = FRONT_PHASE_TAPS / 2 - 1,
-    LAGS = FRONT_LONGEST_PERIOD + FRONT_PHASE_TAPS,
-    LAG_GROUP = 4,
-};
+enum { PHASE_LEAD = FRONT_PHASE_TAPS / 2 - 1, LAG_GROUP = 4 };
 
 static const int32_t phase_filters[FRONT_PHASES][FRONT_PHASE_TAPS] = FRONT_PHASE_FILTERS;
 
-#ifdef __ARM_FEATURE_SIMD32
-typedef int16x2_t pair __attribute__((may_alias));
-#endif
-
-/* The correlations at `lag`, which is even, and at the next LAG_GROUP - 1 lags. */
-static void correlate(const int16_t *values, int lag, int32_t *sums)
+/* The correlations at `lag` and at the next LAG_GROUP - 1 lags, which share their loads. */
+static void correlate(const int16_t *values, int lag, int32_t *results)
 {
-    int done = 0;
-    memset(sums, 0, LAG_GROUP * sizeof *sums);
-#ifdef __ARM_FEATURE_SIMD32
-    /* Two loads feed eight products. An odd lag takes its pair from two neighbours. */
-    const pair *earlier = (const pair *)values, *later = (const pair *)(values + lag);
-    int32_t sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;
-    int16x2_t near = *later++, middle = *later++;
-    int16x2_t near_odd = (near & 0xFFFF0000) | (middle & 0xFFFF);
-    for (; done + 16 + lag + LAG_GROUP <= FRONT_WINDOW; done += 16) {
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++) {
-            const int16x2_t first = *earlier++, far = *later++;
-            int16x2_t middle_odd;
-            __asm__("pkhtb %0, %1, %2" : "=r"(middle_odd) : "r"(middle), "r"(far));
-            sum0 = __smlad(first, near, sum0);
-            sum1 = __smladx(first, near_odd, sum1);
-            sum2 = __smlad(first, middle, sum2);
-            sum3 = __smladx(first, middle_odd, sum3);
-            near = middle, middle = far, near_odd = middle_odd;
-        }
+    const int16_t *const later = values + lag;
+    int32_t sums[LAG_GROUP] = {0}, earlier[LAG_GROUP] = {0};
+#pragma GCC unroll 4
+    for (int i = 0; i < FRONT_WINDOW - lag; i++) {
+        earlier[3] = earlier[2], earlier[2] = earlier[1], earlier[1] = earlier[0];
+        earlier[0] = values[i];
+#pragma GCC unroll 4
+        for (int next = 0; next < LAG_GROUP; next++) sums[next] += earlier[next] * later[i];
     }
-    sums[0] = sum0, sums[1] = sum1, sums[2] = sum2, sums[3] = sum3;
-#endif
-    for (int next = 0; next < LAG_GROUP; next++)
-        for (int i = done; i + lag + next < FRONT_WINDOW; i++)
-            sums[next] += values[i] * values[i + lag + next];
+    memcpy(results, sums, sizeof sums);
 }
 
 static int32_t reflect(int32_t tap, int32_t opposite, int64_t reflection)
@@ -104,42 +76,60 @@ static int delay_of(int32_t period, int revolutions)
            FRONT_PERIOD_BITS;
 }
 
-static int32_t correlation_at(const int32_t *lagged, unsigned delay)
+static int32_t correlation_at(const int32_t *near, const int32_t *filter)
 {
-    const int32_t *near = lagged + delay / FRONT_PHASES - PHASE_LEAD;
     int64_t total = 0;
 #pragma GCC unroll 6
-    for (int tap = 0; tap < FRONT_PHASE_TAPS; tap++)
-        total += (int64_t)phase_filters[delay % FRONT_PHASES][tap] * near[tap];
+    for (int tap = 0; tap < FRONT_PHASE_TAPS; tap++) total += (int64_t)filter[tap] * near[tap];
     return (int32_t)(total >> FRONT_PHASE_BITS);
 }
 
-struct period rhythm_find_period(const int16_t *white, const int16_t *expected, int32_t *scratch)
+/* How many products the correlations at a period's multiples have between them. */
+static int32_t overlap_of(int32_t period, int revolutions)
+{
+    int32_t overlap = 0;
+    for (; revolutions; revolutions--)
+        overlap += FRONT_WINDOW - delay_of(period, revolutions) / FRONT_PHASES;
+    return overlap;
+}
+
+/* Quicker, and never more. */
+static int32_t least_overlap(int32_t period, int revolutions)
+{
+    const int32_t mean_delay = period * (revolutions + 1) >> (FRONT_PERIOD_BITS + 1);
+    return revolutions * (FRONT_WINDOW - mean_delay - 2);
+}
+
+struct period rhythm_find_period(const int16_t *white, const int16_t *expected,
+                                 struct period_search *work)
 {
     enum { LONGEST = FRONT_LONGEST_PERIOD << FRONT_PERIOD_BITS };
-    int32_t *const lagged = scratch, *const between = scratch + LAGS;
-    for (int lag = (FRONT_SHORTEST_PERIOD - PHASE_LEAD) & ~1; lag < LAGS; lag += LAG_GROUP)
-        correlate(white, lag, lagged + lag);
-    for (int delay = FRONT_SHORTEST_PERIOD * FRONT_PHASES;
-         delay <= FRONT_LONGEST_PERIOD * FRONT_PHASES; delay++)
-        between[delay] = correlation_at(lagged, delay);
+    int32_t *const lagged = work->lagged, *const between = work->between;
+    autocorrelate(white, RHYTHM_LAGS, lagged, work->spectrum);
+    for (int lag = FRONT_SHORTEST_PERIOD; lag <= FRONT_LONGEST_PERIOD; lag++) {
+#pragma GCC unroll 4
+        for (int phase = 0; phase < FRONT_PHASES; phase++)
+            between[lag * FRONT_PHASES + phase] =
+                correlation_at(lagged + lag - PHASE_LEAD, phase_filters[phase]);
+    }
 
     struct period best = {FRONT_SHORTEST_PERIOD << FRONT_PERIOD_BITS, 1};
-    int best_favour = 1;
+    int best_favour = 1, revolutions = LONGEST / best.length;
     for (int32_t period = best.length; period <= LONGEST;) {
-        int32_t total = 0, overlap = 0;
-        for (int revolutions = LONGEST / period; revolutions; revolutions--) {
-            const unsigned delay = delay_of(period, revolutions);
-            total += between[delay];
-            overlap += FRONT_WINDOW - delay / FRONT_PHASES;
-        }
+        if (period * revolutions > LONGEST) revolutions--;
+        int32_t total = 0;
+#pragma GCC unroll 4
+        for (int turn = 1; turn <= revolutions; turn++) total += between[delay_of(period, turn)];
         const int32_t samples = period >> FRONT_PERIOD_BITS;
         const int favour =
             expected[0] <= samples && samples <= expected[1] ? FRONT_EXPECTED_FAVOUR : 1;
-        const int64_t favoured = (int64_t)total * total * favour;
-        if (total > 0 && favoured > (best.score + 1) * overlap) {
-            best = (struct period){period, favoured / overlap};
-            best_favour = favour;
+        const int64_t favoured = total > 0 ? (int64_t)total * total * favour : 0;
+        if (favoured && favoured > best.score * least_overlap(period, revolutions)) {
+            const int32_t overlap = overlap_of(period, revolutions);
+            if (favoured > (best.score + 1) * overlap) {
+                best = (struct period){period, favoured / overlap};
+                best_favour = favour;
+            }
         }
         const int32_t step = period / (2 * FRONT_LONGEST_PERIOD);
         period += step ? step : 1;
@@ -148,30 +138,40 @@ struct period rhythm_find_period(const int16_t *white, const int16_t *expected, 
     return best;
 }
 
-void rhythm_average(const int16_t *white, int32_t period, int32_t *mean, uint8_t *counts)
+enum { DELAYED = FRONT_WINDOW - FRONT_PHASE_TAPS + 1 }; /* the samples that a filter can give */
+
+static void delay_by_phase(const int16_t *white, int phase, int32_t *delayed)
+{
+    int32_t taps[FRONT_PHASE_TAPS];
+    memcpy(taps, phase_filters[phase], sizeof taps);
+    for (int i = 0; i < DELAYED; i++) {
+        int32_t sum = 0;
+#pragma GCC unroll 6
+        for (int tap = 0; tap < FRONT_PHASE_TAPS; tap++) sum += taps[tap] * white[i + tap];
+        delayed[i] = sum;
+    }
+}
+
+void rhythm_average(const int16_t *white, int32_t period, int32_t *mean, struct averaging *work)
 {
     for (int i = 0; i < FRONT_WINDOW; i++) mean[i] = white[i] * (1 << FRONT_PHASE_BITS);
-    memset(counts, 1, FRONT_WINDOW);
+    memset(work->joining, 0, sizeof work->joining);
     const int fitting = (FRONT_REACH << FRONT_PERIOD_BITS) / period, most = fitting ? fitting : 1;
-    for (int revolutions = -most; revolutions <= most; revolutions++) {
-        if (revolutions == 0) continue;
-        const int delay =
-            revolutions < 0 ? -delay_of(period, -revolutions) : delay_of(period, revolutions);
-        const int phase = delay & (FRONT_PHASES - 1);
-        const int first = (delay - phase) / FRONT_PHASES - PHASE_LEAD;
-        const int stop = FRONT_WINDOW - first - FRONT_PHASE_TAPS + 1;
-        int32_t taps[FRONT_PHASE_TAPS];
-        memcpy(taps, phase_filters[phase], sizeof taps);
-        for (int i = first < 0 ? -first : 0; i < stop && i < FRONT_WINDOW; i++) {
-            int32_t sum = mean[i];
-#pragma GCC unroll 6
-            for (int tap = 0; tap < FRONT_PHASE_TAPS; tap++)
-                sum += taps[tap] * white[i + first + tap];
-            mean[i] = sum;
-            counts[i]++;
+    for (int phase = 0; phase < FRONT_PHASES; phase++) {
+        int filtered = 0;
+        for (int turns = -most; turns <= most; turns++) {
+            const int delay = turns < 0 ? -delay_of(period, -turns) : delay_of(period, turns);
+            const int first = (delay - phase) / FRONT_PHASES - PHASE_LEAD;
+            const int start = first < 0 ? -first : 0;
+            const int stop = DELAYED - first < FRONT_WINDOW ? DELAYED - first : FRONT_WINDOW;
+            if (!turns || (delay & (FRONT_PHASES - 1)) != phase || start >= stop) continue;
+            if (!filtered++) delay_by_phase(white, phase, work->delayed);
+#pragma GCC unroll 8
+            for (int i = start; i < stop; i++) mean[i] += work->delayed[i + first];
+            work->joining[start]++, work->joining[stop]--;
         }
     }
-    for (int i = 0; i < FRONT_WINDOW; i++) mean[i] /= counts[i];
+    for (int i = 0, count = 1; i < FRONT_WINDOW; i++) mean[i] /= count += work->joining[i];
 }
 
 #endif
