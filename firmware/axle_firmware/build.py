@@ -57,12 +57,17 @@ def build(bundle: Path, board: str, out: Path | None = None) -> Image:
 
 
 def model_flash_bytes(bundle: Path) -> int | None:
-    """The model's own code and constants on a Cortex-M4. None if Arm GCC is not installed."""
-    target = Board.named("nucleo-f429zi")
+    """The model's own code and constants on its CPU, or for `generic` on a Cortex-M4.
+
+    None if Arm GCC is not installed.
+    """
+    source, target = Bundle.open(bundle), Board.named("nucleo-f429zi")
+    if source.card.cpu == "cortex-m55":
+        target = target.model_copy(update={"flags": ("-mcpu=cortex-m55", "-mfloat-abi=hard")})
     if not shutil.which(target.compiler):
         return None
     with tempfile.TemporaryDirectory() as folder:
-        return _sizes(target, _compile_model(Bundle.open(bundle), target, Path(folder)))[0]
+        return _sizes(target, _compile_model(source, target, Path(folder)))[0]
 
 
 def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:

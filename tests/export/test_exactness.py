@@ -67,21 +67,16 @@ def test_winograd_with_the_largest_weights_and_inputs(kernel, depth, tmp_path):
     assert "winograd" in assert_exact(maker.graph([output]), tmp_path, seed=0)["cortex-m4"]
 
 
-def test_sums_on_every_pair_of_inputs_in_all_three_forms(tmp_path):
+def test_sums_on_every_pair_of_inputs_in_both_forms(tmp_path):
     maker = GraphMaker(0)
     column, row = maker.input((1, 1, 256, 1), 0.03), maker.input((1, 1, 1, 256), 0.0137)
-    by_form = {"plain": [], "linear": [], "table": []}
-    for scale in (1e-7, 0.06, *maker.rng.uniform(0.01, 0.05, 100)):
-        for kind in (elementwise.Add, elementwise.Subtract):
-            output = maker.add(kind, [column, row], (1, 1, 256, 256), scale)
-            form = find_linear_form(maker.operators[-1], 1) or find_linear_form(
-                maker.operators[-1], 0
-            )
-            by_form["plain" if not form else "linear" if form.other_gain else "table"].append(
-                output
-            )
-    assert all(by_form.values())
-    graph = maker.graph([output for outputs in by_form.values() for output in outputs[:8]])
+    outputs = [
+        maker.add(kind, [column, row], (1, 1, 256, 256), scale)
+        for scale in (1e-7, 0.06, 0.03, 0.0137, *maker.rng.uniform(0.01, 0.05, 6))
+        for kind in (elementwise.Add, elementwise.Subtract)
+    ]
+    assert {find_linear_form(op) is None for op in maker.operators} == {False, True}
+    graph = maker.graph(outputs)
     frames = np.tile(ALL_VALUES, 2)[None]
     (tmp_path / "sums.tflite").write_bytes(tflite := write_tflite(graph))
     export(tmp_path / "sums.tflite", tmp_path / "bundle")

@@ -8,7 +8,7 @@ from axle_export.compiler import emit
 from axle_export.compiler.backends import BACKENDS
 from axle_export.tflite.reader import parse_tflite
 from axle_export.tflite.writer import write_tflite
-from support.targets import ARM, run_on_arm, run_on_host
+from support.targets import ARM, HOST_CC, run_on_arm, run_on_host
 from support.tools import run_tflm
 
 
@@ -37,7 +37,7 @@ def write_c(tflite, cpu, folder, seed=None):
     return c_folder
 
 
-def assert_exact(graph, folder, seed=None, plain_twins=True, host_compiler=None):
+def assert_exact(graph, folder, seed=None, plain_twins=True, host_compiler=HOST_CC):
     """Returns each CPU's C. `plain_twins` also runs the Arm CPUs' files on this computer."""
     tflite, frames, sources = write_tflite(graph), hard_frames(graph), {}
     expected = run_tflm(tflite, graph, frames)
@@ -46,7 +46,7 @@ def assert_exact(graph, folder, seed=None, plain_twins=True, host_compiler=None)
         if cpu in ARM:
             np.testing.assert_array_equal(run_on_arm(c_folder, frames, cpu), expected, cpu)
         if plain_twins or cpu not in ARM:
-            found = run_on_host(c_folder, frames, *filter(None, [host_compiler]))
+            found = run_on_host(c_folder, frames, host_compiler)
             np.testing.assert_array_equal(found, expected, f"{cpu}'s plain C")
         sources[cpu] = (c_folder / "model.c").read_text()
     return sources

@@ -97,7 +97,10 @@ class Steps:
     def _compute(self, op: Operator) -> str | LookUp:
         match op:
             case elementwise.Unary():
-                return self._function_of(op.inputs[0], op.run_int8(VALUES))
+                known, function = self._pending(op.inputs[0]), op.run_int8(VALUES)
+                return (
+                    known.then(function) if isinstance(known, LookUp) else LookUp(function, known)
+                )
             case elementwise.Minimum():
                 return "axle_lower({}, {})".format(*map(self.value, op.inputs))
             case elementwise.Maximum():
@@ -114,7 +117,7 @@ class Steps:
         zone = find_dead_zone(op, self.producers) if worthwhile else None
         if zone is None or not all(arm in self.group for arm in zone.arms):
             return None
-        forms = [form for arm in zone.arms if (form := self._form(arm))]
+        forms = [form for arm in zone.arms if (form := find_linear_form(arm))]
         if len(forms) < len(zone.arms):
             return None
         heights = []
@@ -126,26 +129,21 @@ class Steps:
         return LookUp(zone.table, "{} - {}".format(*heights), 1 - 2 ** zone.bits[1])
 
     def _linear_sum(self, op: Add) -> str | None:
-        if (form := self._form(op)) is None:
+        if (form := find_linear_form(op)) is None:
             return None
         return _clamped(f"axle_to_int8({self._total(op, form)}, {form.shift})", op.limits)
 
-    def _form(self, op: Add) -> LinearForm | None:
-        """The term is best made of an input that is the same for all rows, or is in a table."""
-
-        def price(form: LinearForm) -> tuple[bool, bool]:
-            y = op.inputs[form.term_input]
-            return y.rows > 1 and isinstance(self._pending(y), str), form.other_gain is None
-
-        return min(filter(None, (find_linear_form(op, y) for y in (1, 0))), key=price, default=None)
-
     def _total(self, op: Add, form: LinearForm) -> str:
-        x, y = op.inputs[1 - form.term_input], op.inputs[form.term_input]
-        if form.other_gain is None or isinstance(self._pending(y), LookUp):
-            term = self._look_up(self._function_of(y, form.terms), np.int32)
+        """An input that is the same for all rows, or is in a table, goes first: it comes free."""
+        (y, y_gain), (x, x_gain) = sorted(
+            zip(op.inputs, form.gains, strict=True),
+            key=lambda pair: pair[0].rows > 1 and isinstance(self._pending(pair[0]), str),
+        )
+        if isinstance(known := self._pending(y), LookUp):
+            term = self._look_up(known.then(VALUES * y_gain + form.offset), np.int32)
         else:
-            term = _multiply_add(self.value(y), form.other_gain, f"axle_splat({form.offset})")
-        return _multiply_add(self.value(x), form.gain, self._let(term, y, titled=False))
+            term = _multiply_add(known, y_gain, f"axle_splat({form.offset})")
+        return _multiply_add(self.value(x), x_gain, self._let(term, y, titled=False))
 
     def _plain_sum(self, op: Add) -> str:
         *to_common, to_output = op.multipliers()
@@ -158,10 +156,6 @@ class Steps:
 
     def _centred(self, tensor: Tensor) -> str:
         return plus(self.value(tensor), -tensor.int8.zero_point)
-
-    def _function_of(self, tensor: Tensor, function: Array) -> LookUp:
-        known = self._pending(tensor)
-        return known.then(function) if isinstance(known, LookUp) else LookUp(function, known)
 
     def _look_up(self, look_up: LookUp, kind: type[np.integer]) -> str:
         table = Constant(f"{self.name}_table{len(self.tables)}", look_up.table.astype(kind))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from axle_firmware.build import Image
     from axle_host.validate import Validation
 
+NAME_WIDTH = 36
 CLOCK_SOURCES = {
     "emulated": "counted by the emulator",
     "host": "on this computer",
@@ -24,7 +26,7 @@ CLOCK_SOURCES = {
 def export_report(report: ExportReport, flash_bytes: int | None, out: Path) -> Report:
     constants = f"{report.constant_bytes:,} bytes of constants"
     flash = (
-        f"{flash_bytes:,} bytes on a Cortex-M4, with {constants}"
+        f"{flash_bytes:,} bytes by Arm GCC, with {constants}"
         if flash_bytes
         else f"{constants}, and code (install arm-none-eabi-gcc to measure it)"
     )
@@ -42,8 +44,24 @@ def export_report(report: ExportReport, flash_bytes: int | None, out: Path) -> R
         rows.append(("worst layer", f"{worst}, off by {report.layer_errors[worst]:.1%} of its RMS"))
     else:
         rows.append(("float", "not compared: the model was already int8"))
+    rows.append(("estimate", f"{sum(layer.cost for layer in report.layers):,} {report.cost_unit}"))
+    rows += [("", line) for line in _layer_table(report)]
     fields = asdict(report) | {"card": report.card.model_dump(), "flash_bytes": flash_bytes}
     return Report(f"Wrote {out} for {report.card.cpu}", rows, {"bundle": out, **fields})
+
+
+def _layer_table(report: ExportReport) -> list[str]:
+    """Each name loses its start, which converters fill with the path of every layer before."""
+    names = [re.sub(r"[^ -~]", "?", layer.name)[-NAME_WIDTH:] for layer in report.layers]
+    width, unit = max(map(len, ["layer", *names])), report.cost_unit.split()[-1]
+    lines = [f"{'layer':{width}} {'error':>6} {'RAM':>8} {'flash':>8} {unit:>12}  operators"]
+    for name, layer in zip(names, report.layers, strict=True):
+        error = report.layer_errors.get(layer.name)
+        lines.append(
+            f"{name:{width}} {'' if error is None else f'{error:.1%}':>6} {layer.ram_bytes:8,} "
+            f"{layer.flash_bytes:8,} {layer.cost:12,}  {layer.kind}"
+        )
+    return lines
 
 
 def image_report(image: Image) -> Report:
