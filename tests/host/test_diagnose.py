@@ -17,7 +17,7 @@ from axle_core.model import SHIPPED
 from axle_core.verdict import Finding
 from axle_export.export import export
 from axle_host.diagnosis import diagnose
-from axle_host.diagnosis.actions import Action, Limits, action_for
+from axle_core.actions import Action, Limits, action_for
 from axle_host.validate import validate
 from axle_train.evaluation import evaluate
 from axle_train.simulator.campaign import simulate

@@ -1,25 +1,26 @@
-/* The node: it runs each frame that the host sends through the front end and the model. */
+/* The node: it watches its sensors, and answers the host. */
 #include <string.h>
 
 #include "board.h"
+#include "inference.h"
 #include "link.h"
-#include "protocol.h"
-#include "settings.h"
+#include "watch/watch.h"
 
-#if AXLE_HAS_FRONT_END
-#include "front_end/front_end.h"
-#endif
-
-static const size_t input_sizes[] = AXLE_INPUT_SIZES, output_sizes[] = AXLE_OUTPUT_SIZES;
-
-static _Alignas(16) int8_t arena[AXLE_ARENA_BYTES];
+enum { BYTES_BETWEEN_LOOKS = 256 }; /* so that a chattering line cannot starve the watch */
 
 static struct {
     struct packet_header header;
     union {
-        int16_t counts[AXLE_FRAME_BYTES / 2 + 1];
-        uint8_t bytes[AXLE_FRAME_BYTES + LINK_CHECKSUM_BYTES];
+        struct message_start start;
+        struct message_configure configure;
+        struct message_speed speed;
+        struct message_fetch fetch;
+        struct {
+            struct message_load load;
+            uint8_t chunk[CHUNK_BYTES];
+        };
     };
+    uint8_t room_for_checksum[LINK_CHECKSUM_BYTES];
 } request;
 
 static struct {
@@ -27,16 +28,25 @@ static struct {
     union {
         struct message_identity identity;
         struct message_refusal refusal;
-        struct {
-            struct message_result result;
-            int8_t data[AXLE_OUTPUT_TOTAL_BYTES + AXLE_KERNEL_COUNT * sizeof(struct layer_check)];
-        };
+        struct message_loaded loaded;
+        struct message_status status;
+        uint8_t bytes[sizeof(struct inference) + CHUNK_BYTES];
     };
     uint8_t room_for_checksum[LINK_CHECKSUM_BYTES];
 } reply;
 
-static size_t data_length;
-static uint32_t tracing_ticks;
+static struct board_facts board;
+static volatile uint32_t uptime_s;
+
+static int32_t host_frame[AXLE_FRAME_BYTES / 4 + 1];
+static uint32_t next_chunk, loaded_bytes; /* no chunk has the number 0 */
+
+void node_beat(void)
+{
+    static int beats;
+    if (++beats == BEATS_PER_SECOND) beats = 0, uptime_s++;
+    watch_beat();
+}
 
 static void answer(enum message_code code, size_t length)
 {
@@ -50,84 +60,115 @@ static void refuse(enum reason_code reason)
     answer(MESSAGE_REFUSAL, sizeof reply.refusal);
 }
 
-static void identify(struct board_clock clock)
+static void identify(void)
 {
     reply.identity = (struct message_identity){
         .protocol_version = PROTOCOL_VERSION,
         .frame_bytes = AXLE_FRAME_BYTES,
         .output_bytes = AXLE_OUTPUT_TOTAL_BYTES,
-        .layer_bytes = sizeof reply.data - AXLE_OUTPUT_TOTAL_BYTES,
-        .clock = clock.kind,
-        .ticks_per_second = clock.ticks_per_second,
+        .layer_bytes = AXLE_KERNEL_COUNT * sizeof(struct layer_check),
+        .clock = board.clock,
+        .ticks_per_second = board.ticks_per_second,
         .board = AXLE_BOARD,
+        .watches_for = AXLE_WATCHES_FOR,
     };
     memcpy(reply.identity.tflite_sha256, AXLE_TFLITE_SHA256, sizeof reply.identity.tflite_sha256);
+    memcpy(reply.identity.firmware_sha256, AXLE_FIRMWARE_SHA256, sizeof reply.identity.tflite_sha256);
     answer(MESSAGE_IDENTITY, sizeof reply.identity);
 }
 
-static void fill_inputs(void)
+static void report(void)
 {
-#if AXLE_HAS_FRONT_END
-    static struct front_end work;
-    /* A model that the card does not describe gets no input, and so fails the host's check. */
-    if (input_sizes[0] == FRONT_WINDOW * FRONT_PLANES)
-        axle_front_end_run(&work, request.counts, AXLE_MODEL(input)(arena, 0));
-#else
-    const uint8_t *from = request.bytes;
-    for (int i = 0; i < AXLE_INPUT_COUNT; from += input_sizes[i++])
-        memcpy(AXLE_MODEL(input)(arena, i), from, input_sizes[i]);
-#endif
+    reply.status = (struct message_status){
+        .uptime_s = uptime_s,
+        .reset = board.reset,
+        .fault_address = board.fault_address,
+        .fault_status = board.fault_status,
+        .stack_headroom = board_stack_headroom(),
+    };
+    watch_report(&reply.status);
+    answer(MESSAGE_STATUS, sizeof reply.status);
 }
 
-/* The model calls this after each layer. A small fault often leaves the few outputs unchanged. */
-void axle_trace(uint32_t tensor, const int8_t *values, size_t count)
+static void acknowledge(void)
 {
-    const uint32_t start = board_ticks();
-    const struct layer_check check = {tensor, link_crc(0, values, count)};
-    if (data_length + sizeof check <= sizeof reply.data) {
-        memcpy(reply.data + data_length, &check, sizeof check);
-        data_length += sizeof check;
-    }
-    tracing_ticks += board_ticks() - start;
+    reply.loaded.next = next_chunk;
+    answer(MESSAGE_LOADED, sizeof reply.loaded);
 }
 
-static void run_frame(size_t length)
+/* Chunks are taken only in order, and the last of a frame runs it. */
+static void load(size_t count)
 {
-    if (length != AXLE_FRAME_BYTES) {
-        refuse(REASON_WRONG_FRAME_SIZE);
+    const bool is_due = next_chunk && request.load.number == next_chunk;
+    const size_t left = AXLE_FRAME_BYTES - loaded_bytes;
+    if (is_due && count != (left < CHUNK_BYTES ? left : CHUNK_BYTES)) {
+        refuse(REASON_WRONG_SIZE);
         return;
     }
-    uint32_t start = board_ticks();
-    fill_inputs();
-    reply.result = (struct message_result){.front_end_ticks = board_ticks() - start};
-    for (int i = 0; i < AXLE_INPUT_COUNT; i++)
-        reply.result.input_crc =
-            link_crc(reply.result.input_crc, AXLE_MODEL(input)(arena, i), input_sizes[i]);
+    if (is_due) {
+        memcpy((uint8_t *)host_frame + loaded_bytes, request.chunk, count);
+        loaded_bytes += count;
+        next_chunk++;
+    }
+    if (loaded_bytes < AXLE_FRAME_BYTES) {
+        acknowledge();
+        return;
+    }
+    loaded_bytes = 0;
+    const struct inference *done = infer(host_frame, -1, true);
+    const size_t length = offsetof(struct inference, layers) + done->layer_bytes;
+    memcpy(reply.bytes, done, length);
+    answer(MESSAGE_RESULT, length);
+}
 
-    data_length = AXLE_OUTPUT_TOTAL_BYTES;
-    tracing_ticks = 0;
-    start = board_ticks();
-    AXLE_MODEL(run)(arena);
-    reply.result.model_ticks = board_ticks() - start - tracing_ticks;
+static void fetch(void)
+{
+    size_t count = CHUNK_BYTES;
+    const enum reason_code reason = watch_fetch(request.fetch.offset, reply.bytes, &count);
+    if (reason) refuse(reason);
+    else answer(MESSAGE_SAMPLES, count);
+}
 
-    int8_t *to = reply.data;
-    for (int i = 0; i < AXLE_OUTPUT_COUNT; to += output_sizes[i++])
-        memcpy(to, AXLE_MODEL(output)(arena, i), output_sizes[i]);
-    answer(MESSAGE_RESULT, sizeof reply.result + data_length);
+static void report_unless(enum reason_code reason)
+{
+    if (reason) refuse(reason);
+    else report();
+}
+
+static void serve(size_t length)
+{
+    static const uint8_t field_bytes[] = MESSAGE_QUESTION_BYTES;
+    const uint16_t code = request.header.code;
+    if (code < sizeof field_bytes && length < field_bytes[code]) {
+        refuse(REASON_WRONG_SIZE);
+        return;
+    }
+    switch (code) {
+    case MESSAGE_HELLO: identify(); break;
+    case MESSAGE_START: next_chunk = request.start.number, loaded_bytes = 0, acknowledge(); break;
+    case MESSAGE_LOAD: load(length - sizeof request.load); break;
+    case MESSAGE_POLL: report(); break;
+    case MESSAGE_CONFIGURE: report_unless(watch_configure(&request.configure)); break;
+    case MESSAGE_SPEED: report_unless(watch_take_speed(request.speed.kmh)); break;
+    case MESSAGE_CLEAR: report_unless(watch_clear_alarm()); break;
+    case MESSAGE_FETCH: fetch(); break;
+    default: refuse(REASON_UNKNOWN_MESSAGE);
+    }
 }
 
 int main(void)
 {
-    const struct board_clock clock = board_start();
     struct link_receiver receiver = {.packet = (uint8_t *)&request, .capacity = sizeof request};
-    for (int byte; (byte = board_receive()) >= 0;) {
-        const size_t length = link_receive(&receiver, (uint8_t)byte);
-        if (length < sizeof request.header) continue;
-        switch (request.header.code) {
-        case MESSAGE_HELLO: identify(clock); break;
-        case MESSAGE_RUN: run_frame(length - sizeof request.header); break;
-        default: refuse(REASON_UNKNOWN_MESSAGE);
+    board = board_start();
+    watch_start();
+    for (int byte = 0; byte != BOARD_CLOSED; board_rest(byte == BOARD_NOTHING)) {
+        for (int count = 0; count < BYTES_BETWEEN_LOOKS && (byte = board_receive()) >= 0; count++) {
+            const size_t length = link_receive(&receiver, (uint8_t)byte);
+            if (length < sizeof request.header) continue;
+            serve(length - sizeof request.header);
+            break;
         }
+        watch_look();
     }
     return 0;
 }

@@ -122,7 +122,7 @@ def diagnose(
 ) -> None:
     """Give each wheel in recordings, data sets or folders a verdict, a size and an action."""
     from axle_host.diagnosis import diagnose
-    from axle_host.diagnosis.actions import Limits
+    from axle_core.actions import Limits
 
     readable = False
     for diagnosis in diagnose(limits=Limits(flat_limits, radius_limits), **options):

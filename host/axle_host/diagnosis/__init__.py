@@ -22,7 +22,7 @@ from axle_core.subjects import (
 )
 from axle_core.verdict import UNKNOWN, Finding, judge
 from axle_export.scoring import Int8Model, Network, score
-from axle_host.diagnosis.actions import Action, Limits, action_for
+from axle_core.actions import Action, Limits, action_for
 from axle_host.diagnosis.result import Diagnosis
 
 SLOWEST_LOGGER_HZ = 1000  # that the simulator has

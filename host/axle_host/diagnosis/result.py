@@ -7,7 +7,7 @@ from typing import Any
 
 from axle_core.dataset import Entry
 from axle_core.verdict import Finding
-from axle_host.diagnosis.actions import Action, upper_bound_mm
+from axle_core.actions import Action, upper_bound_mm
 
 
 @dataclass(frozen=True)

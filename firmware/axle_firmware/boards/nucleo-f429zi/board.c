@@ -1,111 +1,129 @@
-/* The Nucleo-F429ZI: 168 MHz from the ST-LINK's clock, and its virtual COM port on USART3. */
-#include "board.h"
-
-#include <stdbool.h>
+/* The Nucleo-F429ZI: 168 MHz from the ST-LINK's clock, its virtual COM port, and sensors on SPI1. */
+#include <string.h>
 
 #include "registers.h"
 
-enum {
-    PLL_HZ = 168000000,
-    INTERNAL_HZ = 16000000,
-    FLASH_WAIT_STATES = 5,
-    BAUD = 115200,
-    MAX_POLLS = 200000, /* tens of milliseconds; the emulator never raises a clock's ready flag */
-    SYSTICK_BITS = 24,
-    SYSTICK_MASK = (1 << SYSTICK_BITS) - 1,
-};
+enum { PLL_HZ = 168000000, INTERNAL_HZ = 16000000, FLASH_WAIT_STATES = 5, BAUD = 115200 };
+enum { FROM_PLL = 2, BUS_BY_2 = 4, BUS_BY_4 = 5, SPI_BY_4 = 1, SPI_BY_16 = 3 };
+enum { OUTPUT = 1, ALTERNATE = 2, FAST = 2, PULL_UP = 1 };
+enum { TX = 8, RX = 9, LEFT_SELECT = 14, RIGHT_SELECT = 15 }; /* of port D */
+enum { SCK = 5, MISO = 6, MOSI = 7 };                         /* of port A */
+enum { BLUE = 7, RED = 14 };                                  /* of port B */
+enum { WATCHDOG_FEED = 0xAAAA, WATCHDOG_UNLOCK = 0x5555, WATCHDOG_START = 0xCCCC };
 
-static volatile uint32_t systick_wraps;
-static volatile uint8_t received[256], received_head, received_tail; /* the indices wrap with it */
-
-static bool wait_for(volatile uint32_t *status, uint32_t flag)
-{
-    for (int polls = 0; polls < MAX_POLLS; polls++)
-        if (*status & flag) return true;
-    return false;
-}
+#define PIN(setting, pin) FIELD(setting, 2 * (pin), 2)
+#define FUNCTION(number, pin) FIELD(number, 4 * ((pin) % 8), 4)
+#define LEVEL(high, pin) BIT((high) ? (pin) : (pin) + 16)
 
 /* On failure the core stays on its internal oscillator. */
 static bool start_pll(void)
 {
+    const uint32_t fields = RCC_PLLCFGR_PLLM(~0u) | RCC_PLLCFGR_PLLN(~0u) | RCC_PLLCFGR_PLLP(~0u) |
+                            RCC_PLLCFGR_PLLQ(~0u);
     RCC_CR |= RCC_CR_HSEBYP;
     RCC_CR |= RCC_CR_HSEON;
-    if (!wait_for(&RCC_CR, RCC_CR_HSERDY)) return false;
-    RCC_PLLCFGR = (RCC_PLLCFGR & RCC_PLLCFGR_RESERVED) | RCC_PLLCFGR_FROM_HSE(8, 336, 2, 7);
+    if (!wait_for(&RCC_CR, RCC_CR_HSERDY, true)) return false;
+    /* 8 MHz / 8 * 336 / 2 */
+    RCC_PLLCFGR = (RCC_PLLCFGR & ~fields) | RCC_PLLCFGR_PLLSRC | RCC_PLLCFGR_PLLM(8) |
+                  RCC_PLLCFGR_PLLN(336) | RCC_PLLCFGR_PLLP(0) | RCC_PLLCFGR_PLLQ(7);
     RCC_CR |= RCC_CR_PLLON;
-    if (!wait_for(&RCC_CR, RCC_CR_PLLRDY)) return false;
-    FLASH_ACR = FLASH_ACR_PREFETCH_AND_CACHES | FLASH_WAIT_STATES;
+    if (!wait_for(&RCC_CR, RCC_CR_PLLRDY, true)) return false;
+    FLASH_ACR =
+        FLASH_ACR_PRFTEN | FLASH_ACR_ICEN | FLASH_ACR_DCEN | FLASH_ACR_LATENCY(FLASH_WAIT_STATES);
     (void)FLASH_ACR; /* the wait states must be in force before the clock rises */
-    RCC_CFGR = RCC_CFGR_PPRE1_DIV4 | RCC_CFGR_PPRE2_DIV2;
-    RCC_CFGR |= RCC_CFGR_SW_PLL;
-    if (wait_for(&RCC_CFGR, RCC_CFGR_SWS_PLL)) return true;
+    RCC_CFGR = RCC_CFGR_PPRE1(BUS_BY_4) | RCC_CFGR_PPRE2(BUS_BY_2);
+    RCC_CFGR |= RCC_CFGR_SW(FROM_PLL);
+    if (wait_for(&RCC_CFGR, RCC_CFGR_SWS(FROM_PLL), true)) return true;
     RCC_CFGR = 0;
     return false;
 }
 
-static void start_serial(uint32_t bus_hz)
+static void start_peripherals(bool fast)
 {
-    RCC_AHB1ENR |= RCC_AHB1ENR_GPIODEN;
+    RCC_AHB1ENR |= RCC_AHB1ENR_GPIOAEN | RCC_AHB1ENR_GPIOBEN | RCC_AHB1ENR_GPIODEN;
     RCC_APB1ENR |= RCC_APB1ENR_USART3EN;
-    (void)RCC_APB1ENR; /* a peripheral ignores writes until its clock has started */
-    GPIOD_AFRH |= 0x77;       /* PD8 and PD9: function 7 */
-    GPIOD_MODER |= 0xA << 16; /* and both in alternate mode */
-    USART3_BRR = (bus_hz + BAUD / 2) / BAUD;
-    USART3_CR1 = USART_CR1_UE | USART_CR1_TE | USART_CR1_RE | USART_CR1_RXNEIE;
-    NVIC_ISER(USART3_IRQ) = NVIC_BIT(USART3_IRQ);
+    RCC_APB2ENR |= RCC_APB2ENR_SPI1EN;
+    (void)RCC_APB2ENR; /* a peripheral ignores writes until its clock has started */
+
+    GPIOB_MODER |= PIN(OUTPUT, BLUE) | PIN(OUTPUT, RED);
+    GPIOD_BSRR = LEVEL(true, LEFT_SELECT) | LEVEL(true, RIGHT_SELECT);
+    GPIOD_AFRH |= FUNCTION(7, TX) | FUNCTION(7, RX);
+    GPIOD_MODER |= PIN(ALTERNATE, TX) | PIN(ALTERNATE, RX) | PIN(OUTPUT, LEFT_SELECT) |
+                   PIN(OUTPUT, RIGHT_SELECT);
+    GPIOA_AFRL |= FUNCTION(5, SCK) | FUNCTION(5, MISO) | FUNCTION(5, MOSI);
+    GPIOA_OSPEEDR |= PIN(FAST, SCK) | PIN(FAST, MOSI);
+    GPIOA_PUPDR |= PIN(PULL_UP, MISO); /* so that a sensor that is gone reads as all ones */
+    GPIOA_MODER |= PIN(ALTERNATE, SCK) | PIN(ALTERNATE, MISO) | PIN(ALTERNATE, MOSI);
+
+    USART3_BRR = ((fast ? PLL_HZ / 4 : INTERNAL_HZ) + BAUD / 2) / BAUD;
+    USART3_CR1 = USART3_CR1_UE | USART3_CR1_TE | USART3_CR1_RE | USART3_CR1_RXNEIE;
+    SPI1_CR1 = SPI1_CR1_MSTR | SPI1_CR1_SSM | SPI1_CR1_SSI | SPI1_CR1_BR(fast ? SPI_BY_16 : SPI_BY_4);
+    SPI1_CR1 |= SPI1_CR1_SPE;
 }
 
-struct board_clock board_start(void)
+static enum reset_code take_reset_cause(void)
 {
+    const uint32_t flags = RCC_CSR; /* every reset also pulls the pin */
+    RCC_CSR |= RCC_CSR_RMVF;
+    if (flags & RCC_CSR_WDGRSTF) return RESET_WATCHDOG;
+    if (flags & RCC_CSR_SFTRSTF) return RESET_SOFTWARE;
+    if (flags & RCC_CSR_BORRSTF) return RESET_POWER;
+    return flags & RCC_CSR_PADRSTF ? RESET_PIN : RESET_UNKNOWN;
+}
+
+struct board_facts board_start(void)
+{
+    IWDG_KR = WATCHDOG_START;
+    IWDG_KR = WATCHDOG_UNLOCK;
+    IWDG_PR = 4; /* 32 kHz / 64 / 4096: about 8 s */
+    IWDG_RLR = 4095;
     const bool fast = start_pll();
-    start_serial(fast ? PLL_HZ / 4 : INTERNAL_HZ);
-    SYST_RVR = SYSTICK_MASK;
-    SYST_CVR = 0;
-    SYST_CSR = SYST_CSR_RUN_AT_CORE_CLOCK_WITH_INTERRUPT;
-    /* The emulator has no chip id, and its SysTick runs at 168 MHz whatever the clock is told. */
-    if (DBGMCU_IDCODE == 0) return (struct board_clock){CLOCK_EMULATED, PLL_HZ};
-    return (struct board_clock){CLOCK_CYCLES, fast ? PLL_HZ : INTERNAL_HZ};
+    start_peripherals(fast);
+    /* The emulator's SysTick runs at 168 MHz whatever the clock is told. */
+    const uint32_t hz = fast || IS_EMULATED ? PLL_HZ : INTERNAL_HZ;
+    return cortex_m_start(IS_EMULATED ? CLOCK_EMULATED : CLOCK_CYCLES, hz, take_reset_cause(),
+                          USART3_IRQ);
 }
 
-void systick_handler(void) { systick_wraps++; }
-
-uint32_t board_ticks(void)
+static void usart3_handler(void)
 {
-    uint32_t wraps, count;
-    do {
-        wraps = systick_wraps;
-        count = SYST_CVR;
-    } while ((SCB_ICSR & SCB_ICSR_PENDSTSET) || wraps != systick_wraps);
-    return (wraps << SYSTICK_BITS) + (-count & SYSTICK_MASK); /* it interrupts on reaching 0 */
+    if (cortex_m_has_room() && (USART3_SR & (USART3_SR_RXNE | USART3_SR_ORE)))
+        cortex_m_received((uint8_t)USART3_DR);
 }
 
-void usart3_handler(void)
-{
-    if ((uint8_t)(received_head + 1) == received_tail) {
-        NVIC_ICER(USART3_IRQ) = NVIC_BIT(USART3_IRQ); /* full: board_receive() lets it in again */
-    } else if (USART3_SR & (USART_SR_RXNE | USART_SR_ORE)) {
-        received[received_head] = (uint8_t)USART3_DR;
-        received_head++;
-    }
-}
+BOARD_VECTORS = {[USART3_IRQ] = usart3_handler};
 
-int board_receive(void)
+void board_beat(void) {}
+
+void board_rest(bool may_sleep)
 {
-    while (received_head == received_tail) {
-        /* Masked, so that a byte cannot slip in between the test and the sleep. It still wakes. */
-        __asm__ volatile("cpsid i" ::: "memory");
-        if (received_head == received_tail) __asm__ volatile("wfi");
-        __asm__ volatile("cpsie i; isb" ::: "memory");
-    }
-    const uint8_t byte = received[received_tail];
-    received_tail++;
-    NVIC_ISER(USART3_IRQ) = NVIC_BIT(USART3_IRQ);
-    return byte;
+    IWDG_KR = WATCHDOG_FEED;
+    if (may_sleep) cortex_m_sleep();
 }
 
 void board_send(uint8_t byte)
 {
-    if (wait_for(&USART3_SR, USART_SR_TXE)) USART3_DR = byte;
+    if (wait_for(&USART3_SR, USART3_SR_TXE, true)) USART3_DR = byte;
 }
 
 void board_flush(void) {}
+
+void board_show_alarm(enum action_code action)
+{
+    GPIOB_BSRR = LEVEL(action != ACTION_NONE, BLUE) | LEVEL(action <= ACTION_PLAN, RED);
+}
+
+void board_spi(int sensor, uint8_t *bytes, size_t count)
+{
+    const int select = sensor ? RIGHT_SELECT : LEFT_SELECT;
+    size_t done = 0;
+    GPIOD_BSRR = LEVEL(false, select);
+    for (; done < count; done++) {
+        SPI1_DR = bytes[done];
+        if (!wait_for(&SPI1_SR, SPI1_SR_RXNE, true)) break;
+        bytes[done] = (uint8_t)SPI1_DR;
+    }
+    memset(bytes + done, 0xFF, count - done);
+    wait_for(&SPI1_SR, SPI1_SR_BSY, false);
+    GPIOD_BSRR = LEVEL(true, select);
+}

@@ -1,0 +1,22 @@
+/* From a frame to the model's outputs. The host's frames and the sensor's share its memory. */
+#ifndef AXLE_INFERENCE_H
+#define AXLE_INFERENCE_H
+
+#include <stdbool.h>
+
+#include "protocol.h"
+#include "settings.h"
+
+struct inference {
+    struct message_result result;
+    int8_t outputs[AXLE_OUTPUT_TOTAL_BYTES];
+    uint8_t layers[AXLE_KERNEL_COUNT * sizeof(struct layer_check) + 1];
+    uint32_t layer_bytes;
+    enum doubt_code doubt;
+};
+
+/* `frame` starts on a word. With `checked`, the input and each layer get a checksum. A speed that
+ * is not known is negative. The answer is valid until the next call. */
+const struct inference *infer(const void *frame, float speed_kmh, bool checked);
+
+#endif

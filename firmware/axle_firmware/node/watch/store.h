@@ -1,0 +1,29 @@
+/* What survives a power cut. A save goes to the erased slot, and only then is the other erased. */
+#ifndef AXLE_STORE_H
+#define AXLE_STORE_H
+
+#include <stdbool.h>
+
+#include "protocol.h"
+
+struct alarm {
+    uint32_t raised;
+    float probability, size_mm;
+    uint32_t rate_hz, channels, window_bytes; /* of the window behind it */
+};
+
+struct kept {
+    struct message_configure settings;
+    struct alarm alarm;
+    uint32_t alarms; /* ever raised */
+};
+
+/* False, with `kept` untouched, if nothing was ever saved. */
+bool store_load(struct kept *kept);
+
+/* The flash must not be busy. With no `window`, the saved one stays. False if it reads back wrong. */
+bool store_save(const struct kept *kept, const void *window);
+
+const uint8_t *store_window(void);
+
+#endif
