@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEBIAN_PACKAGES := gcc libc6-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3-venv
+DEBIAN_PACKAGES := gcc g++ clang libc6-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3-venv
+CAMPAIGNS := usual slow fast wheelsets abrupt
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo test lint setup debian-packages shipped-model shipped-radius-model
@@ -33,14 +34,11 @@ debian-packages:
 	touch $@
 
 shipped-model: setup
-	$(BIN)/axlenode simulate --runs 26000 --seed 1 --out build/flat
-	$(BIN)/axlenode simulate train/campaigns/slow.toml --out build/slow
-	$(BIN)/axlenode simulate train/campaigns/wheelsets.toml --out build/wheelsets
-	$(BIN)/axlenode import build/flat build/slow build/wheelsets --out build/all
-	$(BIN)/axlenode train build/all --epochs 26 --start scratch --out build/first
-	$(BIN)/axlenode simulate train/campaigns/abrupt.toml --out build/abrupt
-	$(BIN)/axlenode import build/all build/abrupt --out build/all
-	$(BIN)/axlenode train build/all --epochs 4 --start build/first --out core/axle_core/shipped/flat
+	for campaign in $(CAMPAIGNS); do \
+		$(BIN)/axlenode simulate train/campaigns/$$campaign.toml --out build/$$campaign || exit; \
+	done
+	$(BIN)/axlenode import $(addprefix build/,$(CAMPAIGNS)) --out build/all
+	$(BIN)/axlenode train build/all --epochs 36 --start scratch --out core/axle_core/shipped/flat
 
 shipped-radius-model: setup
 	$(BIN)/axlenode simulate --fault radius --runs 24000 --seed 2 --out build/radius
