@@ -25,6 +25,11 @@ class Multiplier(NamedTuple):
         return cls(mantissa, shift) if shift >= -31 else cls(0, 0)
 
 
+def round_half_away(values: Array) -> Array:
+    rounded: Array = np.copysign(np.floor(np.abs(values, dtype=float) + 0.5), values)
+    return rounded
+
+
 def wrap(values: Array) -> Array:
     """Overflow as int32 does. TFLM's kernels do, on tensors whose range has collapsed."""
     return values.astype(np.int32).astype(np.int64)
@@ -51,35 +56,47 @@ def rescale(values: Array, mantissa: Array | int, shift: Array | int) -> Array:
 
 def logistic(values: Array) -> Array:
     """1 / (1 + e^-x) from Q4.27 to Q31, by the steps that gemmlowp takes."""
-    positive = _reciprocal_of_one_plus(_exp_of_negative(-np.abs(values)))
+    positive = reciprocal_of_one_plus(exp_of_negative(-np.abs(values), 27))
     return np.select([values > 0, values < 0], [positive, INT32_MAX - positive], 2**30)
 
 
-def _fixed(real: float, fraction_bits: int = 31) -> int:
-    return round(math.ldexp(real, fraction_bits))
+def tanh(values: Array) -> Array:
+    """2 / (1 + e^-2x) - 1 from Q4.27 to Q31. Read as Q5.26, the same bits are 2x."""
+    quotient = _two_over_one_plus(exp_of_negative(-np.abs(values), 26))
+    signed: Array = np.sign(values) * np.minimum((quotient - (1 << 29)) << 2, INT32_MAX)
+    return signed
 
 
-def _exp_of_negative(values: Array) -> Array:
-    """A Taylor series about -1/8 for the last quarter, then a factor for each higher bit."""
-    quarter = 1 << 25
+def exp_of_negative(values: Array, fraction_bits: int) -> Array:
+    """To Q31: a Taylor series about -1/8 for the last quarter, then a factor for each higher bit."""
+    quarter = 1 << (fraction_bits - 2)
     last_quarter = (values & (quarter - 1)) - quarter
-    x = (last_quarter << 4) + (1 << 28)
+    x = (last_quarter << (31 - fraction_bits)) + (1 << 28)
     square = high_product(x, x)
     higher = shift_right(high_product(square, square), 2) + high_product(square, x)
     series = x + shift_right(high_product(higher, _fixed(1 / 3)) + square, 1)
     centre = _fixed(math.exp(-1 / 8))
     result = centre + high_product(centre, series)
-    for exponent in range(-2, 4):
-        bit_set = (last_quarter - values) >> (27 + exponent) & 1
+    for exponent in range(-2, 31 - fraction_bits):
+        bit_set = (last_quarter - values) >> (fraction_bits + exponent) & 1
         result = np.where(bit_set, high_product(result, _fixed(math.exp(-(2**exponent)))), result)
-    return result
+    return np.where(values == 0, INT32_MAX, result)
 
 
-def _reciprocal_of_one_plus(values: Array) -> Array:
-    """Three Newton-Raphson steps in Q2.29."""
+def reciprocal_of_one_plus(values: Array) -> Array:
+    """From Q31 to Q31."""
+    doubled: Array = np.minimum(_two_over_one_plus(values) << 1, INT32_MAX)
+    return doubled
+
+
+def _two_over_one_plus(values: Array) -> Array:
+    """From Q31 to Q2.29, in three Newton-Raphson steps."""
     half_denominator = (values + INT32_MAX + 1) >> 1
     x = _fixed(48 / 17, 29) + high_product(half_denominator, _fixed(-32 / 17, 29))
     for _ in range(3):
         x = x + (high_product(x, (1 << 29) - high_product(half_denominator, x)) << 2)
-    doubled: Array = np.minimum(x << 1, INT32_MAX)
-    return doubled
+    return x
+
+
+def _fixed(real: float, fraction_bits: int = 31) -> int:
+    return round(math.ldexp(real, fraction_bits))

@@ -15,10 +15,13 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_core.errors import InputError
+from axle_export.fixed_point import round_half_away
 
 INT8_MIN, INT8_MAX = -128, 127
 MAX_TENSOR_VALUES = 1 << 24
+MAX_GRAPH_VALUES = 1 << 27
 MAX_OPERATORS = 4096
+MAX_STEPS = 1 << 30  # products or comparisons in one layer: seconds on a microcontroller
 VALUES_PER_BATCH = 1 << 19
 
 
@@ -29,6 +32,18 @@ class UnsupportedError(Exception):
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise UnsupportedError(reason)
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    require(
+        min(shape, default=1) > 0 and math.prod(shape) <= MAX_TENSOR_VALUES,
+        f"shape {list(shape)} must be fixed and hold 1 to {MAX_TENSOR_VALUES} values",
+    )
+
+
+def check_totals(operators: int, values: int) -> None:
+    require(operators <= MAX_OPERATORS, f"the model has over {MAX_OPERATORS} operators")
+    require(values <= MAX_GRAPH_VALUES, f"the model computes over {MAX_GRAPH_VALUES} values")
 
 
 def refusal(source: object, problems: Sequence[str]) -> InputError:
@@ -65,10 +80,7 @@ class Tensor:
     """Its number in the `.tflite` that it was read from."""
 
     def __post_init__(self) -> None:
-        require(
-            min(self.shape, default=1) > 0 and self.size <= MAX_TENSOR_VALUES,
-            f"shape {list(self.shape)} must be fixed and hold 1 to {MAX_TENSOR_VALUES} values",
-        )
+        check_shape(self.shape)
 
     @property
     def size(self) -> int:
@@ -97,10 +109,16 @@ class Activation(Enum):
     RELU_N1_TO_1 = (-1.0, 1.0)
 
     def limits(self, output: Quantization) -> tuple[int, int]:
-        steps = (np.array(self.value, np.float32) / np.float32(output.scale)).astype(float)
-        rounded = np.copysign(np.floor(np.abs(steps) + 0.5), steps) + output.zero_point
-        low, high = rounded.clip(INT8_MIN, INT8_MAX)
+        steps = np.array(self.value, np.float32) / np.float32(output.scale)
+        low, high = (round_half_away(steps) + output.zero_point).clip(INT8_MIN, INT8_MAX)
         return int(low), int(high)
+
+    def check(self, output: Quantization) -> None:
+        """TFLM takes the limits to int32 before it clamps them."""
+        require(
+            all(math.isinf(end) or abs(end) / output.scale < 2**31 - 256 for end in self.value),
+            f"its output's scale is too small for {self.name}",
+        )
 
 
 @dataclass(eq=False)
@@ -110,6 +128,8 @@ class Operator(ABC):
 
     keeps_scale: ClassVar[bool] = False
     """It only moves or selects values, so that its inputs and output share one quantisation."""
+    fixed_output: ClassVar[Quantization | None] = None
+    """The only quantisation that TFLM's kernel can give its output."""
 
     @abstractmethod
     def run_float(self, *inputs: Array) -> Array: ...
@@ -131,9 +151,22 @@ class Operator(ABC):
         return 0
 
 
-@dataclass(eq=False, kw_only=True)
 class Rescaling(Operator):
-    """An operator that brings its result to the output's scale, and clamps it."""
+    """An operator that brings its result to the output's scale, and saturates it."""
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        return INT8_MIN, INT8_MAX
+
+    def finish_int8(self, steps: Array) -> Array:
+        shifted = (steps + self.output.int8.zero_point).astype(np.int32)
+        clamped: Array = shifted.clip(*self.limits)
+        return clamped
+
+
+@dataclass(eq=False, kw_only=True)
+class Activated(Rescaling):
+    """One that can also apply an activation as it saturates."""
 
     activation: Activation = Activation.NONE
 
@@ -143,11 +176,6 @@ class Rescaling(Operator):
 
     def finish_float(self, result: Array) -> Array:
         clamped: Array = result.clip(*self.activation.value)
-        return clamped
-
-    def finish_int8(self, steps: Array) -> Array:
-        shifted = (steps + self.output.int8.zero_point).astype(np.int32)
-        clamped: Array = shifted.clip(*self.limits)
         return clamped
 
 

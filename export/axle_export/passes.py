@@ -1,10 +1,11 @@
 """Small rewrites of a graph, in place. None changes what it computes."""
 
-from axle_export.graph import Activation, Graph, Rescaling
-from axle_export.operators.convolution import Axis, Convolution, Dense
+from axle_export.graph import INT8_MIN, Activated, Activation, Graph, Operator, Tensor
+from axle_export.operators.activations import Clamp, Lookup, Requantize
+from axle_export.operators.convolution import Axis, Dense, Weighted
 from axle_export.operators.elementwise import Relu
 from axle_export.operators.layout import Pad
-from axle_export.operators.mean import Mean
+from axle_export.operators.pooling import MaxPool
 
 
 def drop_unused(graph: Graph) -> None:
@@ -16,39 +17,62 @@ def drop_unused(graph: Graph) -> None:
     graph.operators = kept[::-1]
 
 
-def fold_padding(graph: Graph) -> list[str]:
-    """Let convolutions do the padding that precedes them. Returns the problems that remain."""
+def fold_padding(graph: Graph) -> None:
+    """Let convolutions and max pools do the padding that precedes them."""
     pads = {op.output: op for op in graph.operators if isinstance(op, Pad)}
     for op in graph.operators:
-        if not isinstance(op, Convolution) or isinstance(op, Dense):
+        if not isinstance(op, Weighted | MaxPool) or isinstance(op, Dense):
             continue
-        while (pad := pads.get(op.inputs[0])) and (
-            pad.inputs[0].quantization == pad.output.quantization
-        ):
+        while (pad := pads.get(op.inputs[0])) and _pads_alike(pad, op):
             op.inputs = [pad.inputs[0]]
             op.height = _absorb(op.height, *pad.amounts[1].tolist())
             op.width = _absorb(op.width, *pad.amounts[2].tolist())
     drop_unused(graph)
-    return [
-        f"{op.output.name}: padding is supported only right before a convolution"
-        for op in graph.operators
-        if isinstance(op, Pad)
-    ]
 
 
 def fuse_activations(graph: Graph) -> None:
-    """Merge each ReLU into the operator before it. For float graphs: in int8, both would round."""
+    """Merge each clamp into the operator before it. For float graphs: in int8, both would round."""
     readers = graph.readers()
     fused = set()
     for op in graph.operators:
         after = readers[op.output]
-        takes_activation = isinstance(op, Rescaling) and not isinstance(op, Mean)
-        only_relu = len(after) == 1 and isinstance(after[0], Relu)
-        if takes_activation and only_relu and op.output not in graph.outputs:
-            assert isinstance(op, Rescaling)
-            op.activation, op.output = Activation.RELU, after[0].output
+        if not isinstance(op, Activated) or len(after) != 1 or op.output in graph.outputs:
+            continue
+        if activation := _as_activation(after[0]):
+            op.activation, op.output = activation, after[0].output
             fused.add(after[0])
     graph.operators = [op for op in graph.operators if op not in fused]
+
+
+def release_fixed_ranges(graph: Graph) -> None:
+    """Give a sigmoid's result, or the like, a free scale where it must share one with others."""
+    fixed: set[Tensor] = set()
+    operators: list[Operator] = []
+    for op in graph.operators:
+        for position, tensor in enumerate(op.inputs):
+            if op.keeps_scale and len(op.inputs) > 1 and tensor in fixed:
+                op.inputs[position] = Tensor(f"{tensor.name}/rescaled", tensor.shape)
+                operators.append(Requantize([tensor], op.inputs[position]))
+        if op.fixed_output or (op.keeps_scale and op.inputs[0] in fixed):
+            fixed.add(op.output)
+        operators.append(op)
+    graph.operators = operators
+
+
+def _as_activation(op: Operator) -> Activation | None:
+    if isinstance(op, Lookup) and isinstance(clamp := op.function, Clamp):
+        return next((a for a in Activation if a.value == (clamp.low, clamp.high)), None)
+    return Activation.RELU if isinstance(op, Relu) else None
+
+
+def _pads_alike(pad: Pad, op: Weighted | MaxPool) -> bool:
+    """Whether `pad` adds just what the operator's own padding would."""
+    steps = pad.output.quantization
+    if pad.inputs[0].quantization != steps or pad.amounts[[0, 3]].any():
+        return False
+    if isinstance(op, MaxPool):
+        return steps is not None and pad.fill == INT8_MIN
+    return pad.fill == (steps.zero_point if steps else 0)
 
 
 def _absorb(axis: Axis, before: int, after: int) -> Axis:

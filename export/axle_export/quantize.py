@@ -8,8 +8,8 @@ import numpy as np
 from axle_core.arrays import Array
 from axle_core.errors import InputError
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization, Tensor
-from axle_export.operators.convolution import Convolution
-from axle_export.operators.elementwise import Add, Logistic
+from axle_export.operators.convolution import Weighted
+from axle_export.operators.elementwise import Add
 
 Range = tuple[float, float]
 
@@ -26,7 +26,7 @@ def quantize(
     """
     graph = copy.deepcopy(graph)
     ranges = _observe(graph, calibration)
-    fixed = {op.output: Logistic.OUTPUT for op in graph.operators if isinstance(op, Logistic)}
+    fixed = {op.output: op.fixed_output for op in graph.operators if op.fixed_output}
     if input_quantization:
         fixed |= dict.fromkeys(graph.inputs, input_quantization)
     for family in _families(graph, ranges):
@@ -36,7 +36,7 @@ def quantize(
             if tensor.data is not None:
                 tensor.data = chosen.quantize(tensor.data)
     for op in graph.operators:
-        if isinstance(op, Convolution):
+        if isinstance(op, Weighted):
             _quantize_weights(op)
     return graph
 
@@ -100,7 +100,7 @@ def _cover(span: Range) -> Quantization:
     return Quantization(scale, min(INT8_MAX, INT8_MIN - round(float(low) / scale)))
 
 
-def _quantize_weights(op: Convolution) -> None:
+def _quantize_weights(op: Weighted) -> None:
     input_scale = op.inputs[0].int8.scale
     scales = np.maximum(
         np.abs(op.weights).max(axis=(1, 2, 3)) / INT8_MAX,

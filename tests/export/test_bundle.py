@@ -129,11 +129,6 @@ def test_a_float_file_is_refused_as_such():
         parse_tflite(bytes(builder.Output()), "model")
 
 
-def test_unsupported_operators_are_all_named(shared, tmp_path):
-    with pytest.raises(InputError, match=r"(?s)DEPTHWISE_CONV_2D.*AVERAGE_POOL_2D.*SOFTMAX"):
-        export(shared / "models/mlperf_kws.tflite", tmp_path / "bundle")
-
-
 def test_a_damaged_file_is_compiled_or_refused_but_never_crashes():
     whole, rng, refused = write_tflite(random_graph(4, branches=2)), np.random.default_rng(0), 0
     for trial in range(300):

@@ -8,15 +8,13 @@ from torch import nn
 
 from axle_core.bundle import Bundle
 from axle_core.errors import CheckError, InputError
-from axle_export.export import export
 from axle_export.tflite.reader import read_tflite
 from axle_host.reference import Reference
 from axle_host.validate import validate
+from support.networks import QUIET_EXPORTERS, export_from, to_onnx
 from support.tools import run_tflm
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore:Constant folding"
-)
+pytestmark = pytest.mark.filterwarnings(*QUIET_EXPORTERS)
 
 
 class Gated(nn.Module):
@@ -45,18 +43,6 @@ def image_network():
     return nn.Sequential(
         nn.Conv2d(2, 6, (3, 2), (2, 1), (1, 0)), nn.BatchNorm2d(6), nn.ReLU(), *pooled
     )
-
-
-def to_onnx(network, shape, folder, dynamo=False):
-    inputs = np.random.default_rng(0).normal(size=(40, *shape)).astype(np.float32)
-    example = (torch.from_numpy(inputs[:1]),)
-    torch.onnx.export(network.eval(), example, folder / "net.onnx", dynamo=dynamo, verbose=False)
-    np.save(folder / "inputs.npy", inputs)
-    return inputs
-
-
-def export_from(folder):
-    return export(folder / "net.onnx", folder / "bundle", calibration=folder / "inputs.npy")
 
 
 @pytest.mark.parametrize("dynamo", [False, True])
@@ -102,14 +88,6 @@ def test_the_shipped_file_is_all_integer_and_runs_on_tflm_and_litert(shipped_bun
     assert np.abs(np.array(found, int) - expected).mean() < 3
 
 
-def test_every_unsupported_layer_is_named_at_once(tmp_path):
-    network = nn.Sequential(nn.Conv1d(4, 4, 3, groups=2), nn.Tanh(), nn.Flatten(), nn.Linear(32, 2))
-    to_onnx(network, (4, 10), tmp_path)
-    with pytest.raises(InputError, match=r"(?s)/0/Conv.*groups.*/1/Tanh.*/2/Flatten.*mixes"):
-        export_from(tmp_path)
-    assert not (tmp_path / "bundle").exists()
-
-
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -139,16 +117,6 @@ def test_one_outlier_does_not_hide_that_int8_has_ruined_the_model(tmp_path):
     inputs[7] *= 1000
     np.save(tmp_path / "inputs.npy", inputs)
     with pytest.raises(CheckError, match="outliers"):
-        export_from(tmp_path)
-
-
-def test_a_maximum_that_would_clip_to_a_sigmoids_range_is_refused(tmp_path):
-    class Network(nn.Module):
-        def forward(self, x):
-            return torch.maximum(x.sigmoid(), x)
-
-    to_onnx(Network(), (4,), tmp_path)
-    with pytest.raises(InputError, match=r"Sigmoid.* has a fixed int8 range"):
         export_from(tmp_path)
 
 

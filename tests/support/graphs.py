@@ -2,16 +2,39 @@
 
 import numpy as np
 
-from axle_export.graph import Activation, Graph, Quantization, Rescaling, Tensor
-from axle_export.operators import elementwise
-from axle_export.operators.convolution import Axis, Convolution, Dense
-from axle_export.operators.layout import Reshape
+from axle_export.graph import Activated, Activation, Graph, Quantization, Tensor
+from axle_export.operators import activations, elementwise
+from axle_export.operators.convolution import (
+    Axis,
+    Convolution,
+    Dense,
+    DepthwiseConvolution,
+    GroupedConvolution,
+    Weighted,
+)
+from axle_export.operators.layout import Concatenation, Gather, Pad, Reshape, Transpose, resized
 from axle_export.operators.mean import Mean
+from axle_export.operators.pooling import AveragePool, MaxPool
+from axle_export.operators.softmax import MAX_CHANNELS, Softmax
 from axle_export.passes import drop_unused
 
 BINARY = [elementwise.Add, elementwise.Subtract, elementwise.Multiply]
 SELECTING = [elementwise.Minimum, elementwise.Maximum]
 UNARY = [elementwise.Abs, elementwise.Relu, elementwise.Logistic]
+CURVES = [
+    elementwise.Tanh,
+    activations.Elu,
+    activations.HardSwish,
+    activations.LeakyRelu,
+    activations.Lookup,
+    activations.Relu6,
+    activations.Requantize,
+]
+GROUPED = [DepthwiseConvolution, GroupedConvolution]
+POOLS = [AveragePool, MaxPool]
+MOVES = [Concatenation, Gather, Pad, Transpose]
+COMMON = [*[Convolution] * 6, Dense, Mean, Reshape, *BINARY * 2, *SELECTING, *UNARY]
+RARER = [*CURVES, *GROUPED, *POOLS, *MOVES, Softmax, activations.ParametricRelu]
 
 
 class GraphMaker:
@@ -33,20 +56,28 @@ class GraphMaker:
         return self.inputs[-1]
 
     def add(self, kind, inputs, shape, scale, **settings):
-        if issubclass(kind, Rescaling) and kind is not Mean:
+        if issubclass(kind, Activated):
             settings["activation"] = self.pick(*Activation, Activation.NONE, Activation.NONE)
         output = self.tensor(shape, scale)
         if kind.keeps_scale:
             output.quantization = inputs[0].quantization
-        if kind is elementwise.Logistic:
-            output.quantization = kind.OUTPUT
+        output.quantization = kind.fixed_output or output.quantization
+        if kind is activations.LeakyRelu:
+            settings["slope"] = float(np.float32(self.pick(0.01, 0.2, 0, -0.5, 1.7)))
+        if kind is activations.Lookup:
+            settings["function"] = np.sin
         self.operators.append(kind(inputs, output, **settings))
         return output
 
-    def axis(self, length):
+    def constant(self, shape, scale):
+        constant = self.tensor(shape, scale)
+        constant.data = self.rng.integers(-128, 128, shape).astype(np.int8)
+        return constant
+
+    def axis(self, length, dilations=(1, 1, 1, 2, 3)):
         while True:
             axis = Axis(length, self.pick(1, 1, 2, 3, 3, 3, 5, 8), self.pick(1, 1, 2, 3, 4))
-            axis = axis._replace(dilation=self.pick(1, 1, 1, 2, 3))
+            axis = axis._replace(dilation=self.pick(*dilations))
             padded = axis._replace(before=self.pick(0, 1, 3), after=self.pick(0, 1, 2))
             if (
                 axis := self.pick(axis, axis.padded_same(), axis.padded_same(), padded)
@@ -58,8 +89,13 @@ class GraphMaker:
             axes = Axis(1), Axis(x.rows)
         height, width = axes or (self.axis(n) if n > 1 else Axis(1) for n in x.shape[1:3])
         channels = channels or self.pick(1, 2, 3, 4, 5, 8, 12, 13, 26)
+        groups = x.channels if kind is DepthwiseConvolution else 1
+        if kind is GroupedConvolution:
+            groups = self.pick(*[n for n in range(2, x.channels + 1) if x.channels % n == 0] or [1])
+        if kind in GROUPED:
+            channels = groups * self.pick(1, 1, 2, 3)
         if weights is None:
-            shape = (channels, height.kernel, width.kernel, x.channels)
+            shape = (channels, height.kernel, width.kernel, x.channels // groups)
             weights = self.rng.integers(self.pick(-127, -127, -127, -128), 128, shape)
         scales = 10 ** self.rng.uniform(-2.6, -2, self.pick(1, channels, channels))
         spread = 50 * 70 * np.sqrt(weights[0].size)
@@ -93,21 +129,61 @@ class GraphMaker:
             return self.pick(*earlier)
         if self.rng.random() < 0.5:
             return self.input(shape, scale)
-        constant = self.tensor(shape, scale)
-        constant.data = self.rng.integers(-128, 128, shape).astype(np.int8)
-        return constant
+        return self.constant(shape, scale)
 
-    def layer(self, x):
-        kind = self.pick(*[Convolution] * 6, Dense, Mean, Reshape, *BINARY * 2, *SELECTING, *UNARY)
-        if issubclass(kind, Convolution):
+    def pool(self, x, kind):
+        axes = [self.axis(length, dilations=[1]) for length in x.shape[1:3]]
+        if kind is AveragePool:  # TFLite has no other padding for it
+            bare = [a._replace(kernel=min(a.kernel, a.length), before=0, after=0) for a in axes]
+            axes = self.pick(bare, [axis.padded_same() for axis in axes])
+        height, width = axes
+        shape = (1, height.outputs, width.outputs, x.channels)
+        return self.add(kind, [x], shape, 1, height=height, width=width)
+
+    def move(self, x, kind):
+        axis = self.pick(1, 2, 3)
+        if kind is Transpose:
+            order = (0, *self.rng.permutation([1, 2, 3]).tolist())
+            return self.add(kind, [x], [x.shape[axis] for axis in order], 1, order=order)
+        if kind is Gather:
+            places = np.arange(x.shape[axis])
+            padded = np.pad(places, (2, 3), self.pick("reflect", "edge", "wrap"))
+            indices = self.pick(padded, places[::-2], self.rng.choice(places, 5))
+            shape = resized(x.shape, axis, len(indices))
+            return self.add(kind, [x], shape, 1, axis=axis, indices=indices)
+        if kind is Pad:
+            amounts = self.rng.integers(0, 3, (4, 2)) * [[0], [1], [1], [self.pick(0, 1)]]
+            others = self.pick([], [self.constant((1,), 1)])
+            shape, settings = (x.shape + amounts.sum(axis=1)).tolist(), {"amounts": amounts}
+        else:
+            part = resized(x.shape, axis, self.pick(1, 3))
+            others = [self.pick(self.input, self.constant)(part, 1), *self.pick([], [x])]
+            shape = resized(x.shape, axis, sum(t.shape[axis] for t in (x, *others)))
+            settings = {"axis": axis}
+        for tensor in others:
+            tensor.quantization = x.quantization
+        return self.add(kind, [x, *others], shape, 1, **settings)
+
+    def layer(self, x, kind=None):
+        kind = kind or self.pick(*COMMON * 2, *RARER)
+        if issubclass(kind, Weighted):
             return self.convolution(x, kind)
-        if kind is Reshape:
+        if kind in POOLS:
+            return self.pool(x, kind)
+        if kind in MOVES:
+            return self.move(x, kind)
+        if kind is Softmax and x.channels <= MAX_CHANNELS:
+            return self.add(kind, [x], x.shape, 1, beta=self.pick(1.0, 1.0, 0.5))
+        if kind in (Reshape, Softmax):
             return self.add(kind, [x], (1, x.shape[2], x.shape[1], x.channels), 1)
         scale = x.int8.scale * self.pick(1, 2, *self.rng.uniform(0.3, 2, 3))
         if kind is Mean:
             return self.add(kind, [x], (1, 1, 1, x.channels), scale)
-        if kind in UNARY:
+        if kind in UNARY + CURVES:
             return self.add(kind, [x], x.shape, scale)
+        if kind is activations.ParametricRelu:
+            slopes = self.constant(self.pick((1, 1, x.channels), (1,)), 0.004)
+            return self.add(kind, [x, slopes], x.shape, scale)
         other = self.operand(x)
         if kind is elementwise.Multiply:
             scale *= other.int8.scale * 60

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from axle_export.compiler import generic
+from axle_export.compiler import generic, portable
 from axle_export.compiler.dsp import convolution as dsp
 from axle_export.compiler.fusion import Group
 from axle_export.compiler.kernel import Kernel
@@ -18,6 +18,8 @@ BACKENDS: dict[str, list[Callable[[str, Convolution], Kernel | None]]] = {
 
 
 def lower(name: str, group: Group, cpu: str) -> Kernel:
+    if own := portable.KERNELS.get(type(group[-1])):
+        return own(name, group[-1])
     if not isinstance(op := group[-1], Convolution):
         return lower_loop(name, group)
     tuned = (kernel for attempt in BACKENDS[cpu] if (kernel := attempt(name, op)))

@@ -1,7 +1,8 @@
 """Operators that compute each value from the values at the same place in their inputs."""
 
-import math
+from abc import abstractmethod
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from axle_core.arrays import Array
 from axle_export import fixed_point
 from axle_export.fixed_point import Multiplier, rescale, shift_right
-from axle_export.graph import INT8_MAX, INT8_MIN, Operator, Quantization, Rescaling, require
+from axle_export.graph import INT8_MAX, INT8_MIN, Activated, Operator, Quantization, require
 
 SUM_HEADROOM_BITS = 20
 
@@ -20,8 +21,9 @@ class Elementwise(Operator):
 
     def __post_init__(self) -> None:
         shapes = [tensor.shape for tensor in self.inputs]
+        sizes = zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
         require(
-            np.broadcast_shapes(*shapes) == self.output.shape
+            [set(group) | {1} for group in sizes] == [{n, 1} for n in self.output.shape[::-1]]
             and all(tensor.rows in (1, self.output.rows) for tensor in self.inputs),
             f"broadcasting {shapes} to {self.output.shape} is not supported",
         )
@@ -38,6 +40,10 @@ class Elementwise(Operator):
 
 class Unary(Elementwise):
     """A function of one int8 value, which a table of 256 entries can stand for."""
+
+    def check_int8(self) -> None:
+        ratio = self.inputs[0].int8.scale / self.output.int8.scale
+        require(Multiplier.of(ratio).shift < 31, "its scales are too far apart")
 
     def requantize(self, centred: Array) -> Array:
         ratio = self.inputs[0].int8.scale / self.output.int8.scale
@@ -63,28 +69,53 @@ class Relu(Unary):
         return steps.clip(self.output.int8.zero_point)
 
 
-class Logistic(Unary):
+class Saturating(Unary):
+    """An S-shaped curve, which TFLM computes in Q4.27 and takes as flat where that ends."""
+
+    @abstractmethod
+    def from_q27(self, values: Array) -> Array: ...
+
+    def check_int8(self) -> None:
+        require(2**-28 <= self.inputs[0].int8.scale < 2**30, "its input's scale is out of range")
+
+    def run_int8(self, *inputs: Array) -> Array:
+        centred = inputs[0] - self.inputs[0].int8.zero_point
+        to_q27 = Multiplier.of(self.inputs[0].int8.scale * 2**27)
+        radius = (15 << 27) >> to_q27.shift
+        steps = self.from_q27(rescale(centred.clip(-radius, radius), *to_q27))
+        flat = [centred <= -radius, centred >= radius]
+        return np.select(flat, [INT8_MIN, INT8_MAX], np.minimum(steps, INT8_MAX))
+
+
+class Logistic(Saturating):
     OUTPUT = Quantization(1 / 256, INT8_MIN)
+    fixed_output = OUTPUT
 
     def check_int8(self) -> None:
         require(self.output.int8.zero_point == INT8_MIN, "its output's zero point must be -128")
-        require(2**-28 <= self.inputs[0].int8.scale < 2**30, "its input's scale is out of range")
+        super().check_int8()
 
     def run_float(self, *inputs: Array) -> Array:
         shares: Array = (1 + np.tanh(inputs[0] / 2)) / 2
         return shares
 
-    def run_int8(self, *inputs: Array) -> Array:
-        centred = inputs[0] - self.inputs[0].int8.zero_point
-        to_q27 = Multiplier.of(self.inputs[0].int8.scale * 2**27)
-        radius = math.floor(math.ldexp(15, 27 - to_q27.shift))
-        shares = fixed_point.logistic(rescale(centred.clip(-radius, radius), *to_q27))
-        steps = np.minimum(shift_right(shares, 23) + INT8_MIN, INT8_MAX)
-        return np.select([centred <= -radius, centred >= radius], [INT8_MIN, INT8_MAX], steps)
+    def from_q27(self, values: Array) -> Array:
+        return shift_right(fixed_point.logistic(values), 23) + INT8_MIN
+
+
+class Tanh(Saturating):
+    fixed_output = Quantization(1 / 128, 0)
+
+    def run_float(self, *inputs: Array) -> Array:
+        squashed: Array = np.tanh(inputs[0])
+        return squashed
+
+    def from_q27(self, values: Array) -> Array:
+        return shift_right(fixed_point.tanh(values), 24)
 
 
 @dataclass(eq=False)
-class Add(Elementwise, Rescaling):
+class Add(Elementwise, Activated):
     sign: ClassVar[int] = 1
     """Of the second input."""
 
@@ -116,7 +147,7 @@ class Subtract(Add):
 
 
 @dataclass(eq=False)
-class Multiply(Elementwise, Rescaling):
+class Multiply(Elementwise, Activated):
     def multiplier(self) -> Multiplier:
         left, right = (tensor.int8.scale for tensor in self.inputs)
         return Multiplier.of(left * right / self.output.int8.scale)

@@ -1,0 +1,76 @@
+"""The kernels that every CPU shares, for operators that are neither convolutions nor fused."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from axle_export.compiler.kernel import Constant, Kernel, render
+from axle_export.compiler.moves import lower_moves
+from axle_export.graph import Operator
+from axle_export.operators.activations import ParametricRelu
+from axle_export.operators.convolution import DepthwiseConvolution, GroupedConvolution
+from axle_export.operators.layout import Concatenation, Gather, Pad, Transpose
+from axle_export.operators.pooling import AveragePool, MaxPool, Pool
+from axle_export.operators.softmax import Softmax
+
+WINDOW_HEADERS = ["axle_arithmetic.h", "axle_geometry.h", "axle_window.h"]
+
+
+def _grouped(name: str, op: GroupedConvolution) -> Kernel:
+    channels = np.column_stack([op.bias, op.multipliers()]).astype(np.int32)
+    return Kernel(
+        "axle_convolve_groups",
+        op.inputs,
+        op.output,
+        render("grouped.c", name=name, op=op, height=op.height, width=op.width),
+        arguments=[f"&{name}"],
+        constants=[Constant(f"{name}_weights", op.weights), Constant(f"{name}_channels", channels)],
+        runtime=[*WINDOW_HEADERS, "axle_grouped.h"],
+    )
+
+
+def _pool(name: str, op: Pool) -> Kernel:
+    averages = int(isinstance(op, AveragePool))
+    return Kernel(
+        "axle_pool",
+        op.inputs,
+        op.output,
+        render("pool.c", name=name, op=op, height=op.height, width=op.width, averages=averages),
+        arguments=[f"&{name}"],
+        runtime=[*WINDOW_HEADERS, "axle_pool.h"],
+    )
+
+
+def _softmax(name: str, op: Softmax) -> Kernel:
+    return Kernel(
+        "axle_softmax",
+        op.inputs,
+        op.output,
+        "",
+        arguments=[f"{name}_powers", str(op.output.rows), str(op.output.channels)],
+        constants=[Constant(f"{name}_powers", op.powers().astype(np.int32))],
+        in_place=True,
+        runtime=["axle_arithmetic.h", "axle_softmax.h"],
+    )
+
+
+def _parametric_relu(name: str, op: ParametricRelu) -> Kernel:
+    definition = render("parametric_relu.c", name=name, op=op)
+    return Kernel(
+        name, op.inputs, op.output, definition, in_place=True, runtime=["axle_arithmetic.h"]
+    )
+
+
+KERNELS: dict[type[Operator], Callable[[str, Any], Kernel]] = {
+    AveragePool: _pool,
+    Concatenation: lower_moves,
+    DepthwiseConvolution: _grouped,
+    Gather: lower_moves,
+    GroupedConvolution: _grouped,
+    MaxPool: _pool,
+    Pad: lower_moves,
+    ParametricRelu: _parametric_relu,
+    Softmax: _softmax,
+    Transpose: lower_moves,
+}

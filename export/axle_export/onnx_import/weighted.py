@@ -1,0 +1,68 @@
+"""Converters for convolutions and linear layers."""
+
+import numpy as np
+
+from axle_core.arrays import Array
+from axle_export.graph import require
+from axle_export.onnx_import.builder import Value
+from axle_export.onnx_import.layout import channels_last, places_in
+from axle_export.onnx_import.node import Converter, Node
+from axle_export.onnx_import.windows import slide, window_axes
+from axle_export.operators.convolution import (
+    Axis,
+    Convolution,
+    Dense,
+    DepthwiseConvolution,
+    GroupedConvolution,
+    Weighted,
+)
+
+
+def _convolution(node: Node) -> Value:
+    weights, groups = node.weights(1), node.attribute("group", 1)
+    axes, depth = window_axes(node, weights.shape[2:]), weights.shape[1]
+    require(depth * groups == node.source.shape[1], "its weights do not fit its input's channels")
+    kind: type[Weighted] = Convolution
+    if groups > 1:
+        kind = DepthwiseConvolution if depth == 1 else GroupedConvolution
+    settings = {"weights": channels_last(weights), "bias": node.weights(2, np.zeros(len(weights)))}
+    return slide(node.builder, kind, node.source, axes, len(weights), **settings)
+
+
+def _dense(node: Node) -> Value:
+    """Gemm, or MatMul, which is Gemm with its defaults and any number of leading axes."""
+    source, weights = node.source, node.weights(1) * node.attribute("alpha", 1)
+    require(weights.ndim == 2 and not node.attribute("transA"), "only a linear layer is supported")
+    weights = weights if node.attribute("transB") else weights.T
+    bias = node.weights(2, 0.0) * node.attribute("beta", 1)
+    require(bias.shape in ((), (1,), (len(weights),), (1, len(weights))), "its bias varies by row")
+    require(source.shape[-1:] == weights.shape[1:], "its weights do not fit its input")
+
+    places = source.places.reshape(-1, weights.shape[1])
+    if places.size == source.tensor.size and (found := _rows_and_columns(places)):
+        # Reordering the weights saves moving the input, as after flattening a feature map.
+        rows, columns = found
+        places, weights = places_in(places.shape), weights[:, np.argsort(columns)]
+    else:
+        rows = np.arange(len(places))
+    shape = (len(rows), len(weights))
+    output = node.builder.add(
+        Dense,
+        [node.builder.arranged(source.tensor, places)],
+        shape,
+        height=Axis(1),
+        width=Axis(len(rows)),
+        weights=weights[:, None, None],
+        bias=np.resize(bias, len(weights)),
+    )
+    return Value(output, places_in(shape)[rows].reshape(*source.shape[:-1], -1))
+
+
+def _rows_and_columns(places: Array) -> tuple[Array, Array] | None:
+    """Where each row and each column is stored, if the rows are stored whole and all alike."""
+    rows, columns = np.divmod(places, places.shape[1])
+    whole = (rows == rows[:, :1]).all() and (columns == columns[0]).all()
+    return (rows[:, 0], columns[0]) if whole else None
+
+
+CONVERTERS: dict[str, Converter] = {"Conv": _convolution, "Gemm": _dense, "MatMul": _dense}
