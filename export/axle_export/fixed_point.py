@@ -68,7 +68,7 @@ def tanh(values: Array) -> Array:
 
 
 def exp_of_negative(values: Array, fraction_bits: int) -> Array:
-    """To Q31: a Taylor series about -1/8 for the last quarter, then a factor for each higher bit."""
+    """To Q31: a Taylor series about -1/8 for the last quarter, then a factor per higher bit."""
     quarter = 1 << (fraction_bits - 2)
     last_quarter = (values & (quarter - 1)) - quarter
     x = (last_quarter << (31 - fraction_bits)) + (1 << 28)

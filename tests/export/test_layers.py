@@ -177,10 +177,24 @@ def test_pools_with_every_padding_and_ceil_mode(length, tmp_path):
     assert len(graph.outputs) == len(layers)
 
 
-@pytest.mark.parametrize("opset", [9, 12, 17])
+@both_exporters
+def test_a_dynamic_batch_and_a_last_window_that_pytorch_drops(dynamo, tmp_path):
+    def forward(x, conv, pool, head):
+        x = pool(conv(x)[:, :, :-2] + x)
+        return (head((x * x.mean(2).view(x.size(0), -1, 1)).view(x.size(0), -1)),)
+
+    conv = nn.utils.parametrizations.weight_norm(nn.Conv1d(4, 4, 3, padding=2))
+    network = Applied(forward, conv, nn.AvgPool1d(2, 2, 1, ceil_mode=True), nn.Linear(28, 3))
+    batch = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}, "output_names": ["scores"]}
+    inputs = to_onnx(network, (4, 13), tmp_path, dynamo, **batch)
+    graph, _ = read_and_compare(network, inputs[:2], tmp_path)
+    assert [tensor.name for tensor in graph.outputs] == ["scores"]
+
+
+@pytest.mark.parametrize("opset", [10, 12, 17])
 def test_older_operator_sets(opset, tmp_path):
     torch.manual_seed(0)
-    network = side_by_side([*convolutions()[1:], *activations(), *pools()[:2]])
+    network = side_by_side([*convolutions()[1:], *activations(), *pools()[:7]])
     inputs = to_onnx(network, SHAPE, tmp_path, opset_version=opset)
     assert read_and_compare(network, inputs[:2], tmp_path)[0].operators
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from axle_export.graph import Quantization
+from axle_export.operators.activations import HardSwish
 from axle_export.operators.convolution import Axis
 from axle_export.operators.pooling import MaxPool
 from axle_export.operators.softmax import MAX_CHANNELS, Softmax
@@ -37,6 +39,15 @@ def test_curves_for_every_input_over_many_scales(kind):
     tflite, inputs = write_tflite(graph), [ALL_VALUES[None]] * len(outputs)
     found = np.hstack(parse_tflite(tflite, "curves").run(inputs)).reshape(1, -1)
     np.testing.assert_array_equal(found, run_tflm(tflite, graph, np.hstack(inputs)))
+
+
+def test_hard_swish_where_the_precision_of_its_multiplier_shows():
+    maker = GraphMaker(0)
+    x = maker.input((1, 256))
+    y = maker.add(HardSwish, [x], x.shape, 1)
+    x.quantization = Quantization(float(np.float32(0.08053643)), 0)
+    y.quantization = Quantization(float(np.float32(0.030535)), -100)
+    assert_equals_tflm(write_tflite(maker.graph([y])), frames=16)
 
 
 def test_softmax_from_flat_to_sharp_and_up_to_its_widest(tmp_path):

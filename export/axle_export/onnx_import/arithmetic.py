@@ -80,7 +80,7 @@ def _divide(node: Node) -> Value:
 
 def _batch_norm(node: Node) -> Value:
     """One that follows no convolution, and so could not be folded."""
-    training = node.attribute("training_mode") or any(node.proto.output[1:])
+    training = node.flag("training_mode") or any(node.proto.output[1:])
     require(not training, "call model.eval() before the export")
     per_channel = (-1,) + (1,) * (len(node.source.shape) - 2)
     gain, offset, mean, variance = (node.constant(i).reshape(per_channel) for i in range(1, 5))

@@ -14,7 +14,7 @@ from axle_core.arrays import Array
 from axle_core.errors import InputError
 from axle_export.graph import MAX_OPERATORS, MAX_TENSOR_VALUES
 from axle_export.onnx_import.layout import channels_last
-from axle_export.onnx_import.node import attribute
+from axle_export.onnx_import.padding import spell_out_padding
 
 MAX_FILE_BYTES = 256 << 20
 MAX_NODES = 8 * MAX_OPERATORS  # before folding, when most are constants and shapes
@@ -33,7 +33,7 @@ class FloatModel:
             _check_graph(path, self.proto.graph)
             onnx.load_external_data_for_model(self.proto, str(path.parent))
             self.input_name, self.input_shape = _pin_batch(path, self.proto.graph)
-            _spell_out_padding(self.proto.graph)
+            spell_out_padding(self.proto.graph, self.opset)
             self._session = self._open(onnxruntime.SessionOptions())
 
     @property
@@ -102,18 +102,6 @@ def _check_graph(path: Path, graph: onnx.GraphProto) -> None:
     names = [name for node in graph.node for name in (node.name, node.op_type, *node.output)]
     if not all(isinstance(name, str) for name in (*names, *(v.name for v in graph.input))):
         raise ValueError("a name is not UTF-8")
-
-
-def _spell_out_padding(graph: onnx.GraphProto) -> None:
-    """The older exporter writes padding="same" in a form that ONNX Runtime cannot dilate."""
-    for node in graph.node:
-        dilations, kernel = attribute(node, "dilations", [1]), attribute(node, "kernel_shape")
-        automatic = node.op_type == "Conv" and attribute(node, "auto_pad") == b"SAME_UPPER"
-        if automatic and kernel and max(dilations) > 1 == max(attribute(node, "strides", [1])):
-            totals = [(size - 1) * step for size, step in zip(kernel, dilations, strict=True)]
-            pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
-            node.attribute.remove(next(a for a in node.attribute if a.name == "auto_pad"))
-            node.attribute.append(onnx.helper.make_attribute("pads", pads))
 
 
 def _pin_batch(path: Path, graph: onnx.GraphProto) -> tuple[str, tuple[int, ...]]:

@@ -28,6 +28,11 @@ class Node:
     def attribute(self, name: str, default: Any = None) -> Any:
         return attribute(self.proto, name, default)
 
+    def flag(self, name: str, default: bool = False) -> bool:
+        """Runtimes disagree on what other values mean."""
+        require((value := self.attribute(name, default)) in (0, 1), f"its {name} must be 0 or 1")
+        return bool(value)
+
     def input(self, position: int) -> Value:
         if (name := self.proto.input[position]) in self.constants:
             return self.builder.constant(self.constants[name])

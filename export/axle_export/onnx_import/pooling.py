@@ -21,23 +21,19 @@ from axle_export.operators.pooling import AveragePool, MaxPool
 
 def _max_pool(node: Node) -> Value:
     require(not any(node.proto.output[1:]), "the indices of the maxima are not supported")
-    return slide(node.builder, MaxPool, node.source, _with_ceil_mode(node, _pool_axes(node)))
+    return slide(node.builder, MaxPool, node.source, _pool_axes(node))
 
 
 def _average_pool(node: Node) -> Value:
     builder, value, axes = node.builder, node.source, _pool_axes(node)
     if all(axis == Axis(axis.length, axis.length, axis.stride) for axis in axes):
         return _global(Mean, node)  # which gets a finer scale than its input's
-    overhanging = _with_ceil_mode(node, axes)
-    if node.attribute("count_include_pad"):  # the zeros count, but what ceil_mode adds does not
+    if node.flag("count_include_pad"):
         value = padded(builder, value, [[0, 0], [0, 0], *([a.before, a.after] for a in axes)])
-        overhanging = [
-            axis._replace(length=axis.padded_length, before=0, after=more.after - axis.after)
-            for axis, more in zip(axes, overhanging, strict=True)
-        ]
-    if all(axis.is_same for axis in overhanging) or all(axis.is_valid for axis in overhanging):
-        return slide(builder, AveragePool, value, overhanging)
-    for number, axis in enumerate(overhanging, start=2):
+        axes = [axis._replace(length=axis.padded_length, before=0, after=0) for axis in axes]
+    if all(axis.is_same for axis in axes) or all(axis.is_valid for axis in axes):
+        return slide(builder, AveragePool, value, axes)
+    for number, axis in enumerate(axes, start=2):
         value = builder.joined(list(_average_in_pieces(builder, value, number, axis)), number)
     return value
 
@@ -62,21 +58,12 @@ def _average_in_pieces(builder: Builder, value: Value, number: int, axis: Axis) 
 
 
 def _pool_axes(node: Node) -> list[Axis]:
+    # Any other ceil_mode has been spelled out as padding.
+    require(not node.flag("ceil_mode"), "ceil_mode together with auto_pad is not supported")
     axes = window_axes(node, node.attribute("kernel_shape"))
     require(all(axis.dilation == 1 for axis in axes), "TFLM has no dilated pooling")
     require(all(max(a.before, a.after) < a.kernel for a in axes), "a window holds only padding")
     return axes
-
-
-def _with_ceil_mode(node: Node, axes: list[Axis]) -> list[Axis]:
-    """One more window, if values are left over and it starts before the padding does."""
-
-    def extended(axis: Axis) -> Axis:
-        missing = -(axis.padded_length - axis.kernel) % axis.stride
-        starts_inside = axis.outputs * axis.stride < axis.before + axis.length
-        return axis._replace(after=axis.after + missing * starts_inside)
-
-    return list(map(extended, axes)) if node.attribute("ceil_mode") else axes
 
 
 def _global(kind: type[Mean | MaxPool], node: Node) -> Value:
@@ -85,11 +72,10 @@ def _global(kind: type[Mean | MaxPool], node: Node) -> Value:
 
 def _reduce(kind: type[Mean | MaxPool], node: Node) -> Value:
     source, axes = node.source, sorted(set(map(node.axis, node.constant(1, [], once="axes"))))
-    if not axes and node.attribute("noop_with_empty_axes"):
+    if not axes and node.flag("noop_with_empty_axes"):
         return source
     axes = axes or list(range(len(source.shape)))
-    value = _reduced(node.builder, kind, source, axes)
-    return value if node.attribute("keepdims", 1) else value.viewed(value.places.squeeze((*axes,)))
+    return _reduced(node.builder, kind, source, axes, node.flag("keepdims", True))
 
 
 def _sum(node: Node) -> Value:
@@ -98,7 +84,11 @@ def _sum(node: Node) -> Value:
 
 
 def _reduced(
-    builder: Builder, kind: type[Mean | MaxPool], value: Value, axes: Sequence[int]
+    builder: Builder,
+    kind: type[Mean | MaxPool],
+    value: Value,
+    axes: Sequence[int],
+    keep: bool = True,
 ) -> Value:
     """The axes to reduce become the rows, and the others the channels."""
     shape = tuple(1 if axis in axes else size for axis, size in enumerate(value.shape))
@@ -110,8 +100,9 @@ def _reduced(
         places = places.reshape(value.tensor.shape)
     window = {"height": Axis(1), "width": Axis(rows, rows)} if kind is MaxPool else {}
     source = builder.arranged(value.tensor, places)
-    output = builder.add(kind, [source], (1, 1, 1, channels), **window)
-    return Value(output, places_in(shape, tuple(order)))
+    stored = (1, 1, 1, channels) if keep or window else (1, channels)
+    output, places = builder.add(kind, [source], stored, **window), places_in(shape, tuple(order))
+    return Value(output, places if keep else places.squeeze(tuple(axes)))
 
 
 CONVERTERS: dict[str, Converter] = {

@@ -1,7 +1,6 @@
 """Read a float ONNX model into the graph."""
 
 import contextlib
-import re
 
 import numpy as np
 import onnx
@@ -12,6 +11,7 @@ from axle_export.onnx_import import arithmetic, pooling, views, weighted
 from axle_export.onnx_import.builder import Builder, Value
 from axle_export.onnx_import.float_model import FloatModel, shape_of
 from axle_export.onnx_import.layout import Shape, channels_last_shape, places_in
+from axle_export.onnx_import.names import LayerNames
 from axle_export.onnx_import.node import Node, UnknownInputError
 from axle_export.onnx_import.patterns import recognised
 from axle_export.operators.layout import Reshape
@@ -19,6 +19,7 @@ from axle_export.passes import drop_unused, fold_padding, fuse_activations, rele
 
 CONVERTERS = arithmetic.CONVERTERS | pooling.CONVERTERS | views.CONVERTERS | weighted.CONVERTERS
 REASONS = {
+    "GatherND": "this is not supported; an adaptive pool's size must divide its input's length",
     "Sign": "it is supported only in sign(x) * relu(|x| - t), with a t that cannot be negative",
 }
 
@@ -41,9 +42,7 @@ class _Reader:
         self.constants = {tensor.name: to_array(tensor) for tensor in self.source.initializer}
         self.shapes = {v.name: shape_of(v) for v in (*self.source.value_info, *self.source.output)}
         self.values = {model.input_name: _given(model.input_name, model.input_shape)}
-        self.modules = {
-            out: _module(node) for node in model.proto.graph.node for out in node.output
-        }
+        self.names = LayerNames(model.proto.graph)
         self.problems: list[str] = []
 
     def graph(self) -> Graph:
@@ -69,7 +68,7 @@ class _Reader:
         return graph
 
     def read(self, proto: onnx.NodeProto) -> None:
-        self.builder.layer = self.modules.get(proto.output[0]) or proto.output[0]
+        self.builder.layer = self.names.of_layer(proto)
         try:
             self.convert(proto)
             return
@@ -97,8 +96,7 @@ class _Reader:
             results[0].tensor.name = self.builder.layer
 
     def report(self, proto: onnx.NodeProto, reason: str) -> None:
-        name = self.modules.get(proto.output[0]) or proto.name or proto.output[0]
-        self.problems.append(f"{name} ({proto.op_type}): {reason}")
+        self.problems.append(f"{self.builder.layer} ({proto.op_type}): {reason}")
 
     def output(self, name: str, taken: list[Tensor]) -> Tensor:
         require(name in self.values or self.problems, "it is not computed from the input")
@@ -108,16 +106,9 @@ class _Reader:
         tensor = self.builder.channels_last(self.values[name])
         if tensor in taken:
             tensor = self.builder.add(Reshape, [tensor], tensor.shape)
-        tensor.name = name
+        tensor.name = self.names.of_output(name)
         return tensor
 
 
 def _given(name: str, shape: Shape) -> Value:
     return Value(Tensor(name, channels_last_shape(shape)), places_in(shape))
-
-
-def _module(node: onnx.NodeProto) -> str:
-    """As "block.0.conv/conv1d_3". The dynamo exporter keeps the module out of the node's name."""
-    notes = {note.key: note.value for note in node.metadata_props}
-    scopes = re.findall("'([^']*)'", str(notes.get("pkg.torch.onnx.name_scopes", "")))
-    return f"{scopes[-2]}/{node.output[0]}" if len(scopes) > 2 else ""

@@ -32,8 +32,8 @@ def _convolution(node: Node) -> Value:
 def _dense(node: Node) -> Value:
     """Gemm, or MatMul, which is Gemm with its defaults and any number of leading axes."""
     source, weights = node.source, node.weights(1) * node.attribute("alpha", 1)
-    require(weights.ndim == 2 and not node.attribute("transA"), "only a linear layer is supported")
-    weights = weights if node.attribute("transB") else weights.T
+    require(weights.ndim == 2 and not node.flag("transA"), "only a linear layer is supported")
+    weights = weights if node.flag("transB") else weights.T
     bias = node.weights(2, 0.0) * node.attribute("beta", 1)
     require(bias.shape in ((), (1,), (len(weights),), (1, len(weights))), "its bias varies by row")
     require(source.shape[-1:] == weights.shape[1:], "its weights do not fit its input")

@@ -171,7 +171,8 @@ class Clamp:
     high: float
 
     def __call__(self, values: Array) -> Array:
-        return values.clip(self.low, self.high)
+        clamped: Array = values.clip(self.low, self.high)
+        return clamped
 
 
 def _q15_product(values: Array, mantissa: int) -> Array:
@@ -179,4 +180,5 @@ def _q15_product(values: Array, mantissa: int) -> Array:
 
 
 def _saturated(values: Array) -> Array:
-    return values.clip(INT16_MIN, INT16_MAX)
+    clamped: Array = values.clip(INT16_MIN, INT16_MAX)
+    return clamped

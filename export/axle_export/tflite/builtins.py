@@ -54,14 +54,11 @@ BUILTINS: dict[type[Operator], Builtin] = {
 PAD_WITH_VALUE = Builtin("PADV2", 2, None, TWO_OR_THREE)
 
 # By name. CONV_2D gives `Convolution`, the later of its two; the shapes tell if it has groups.
-OPERATORS = {
-    builtin.name: (kind, builtin)
-    for kind, builtin in [
-        *BUILTINS.items(),
-        (layout.Pad, PAD_WITH_VALUE),
-        (layout.Reshape, Builtin("EXPAND_DIMS", 1, None, TWO)),
-        (layout.Reshape, Builtin("SQUEEZE", 1, "SqueezeOptions")),
-    ]
+OPERATORS: dict[str, tuple[type[Operator], Builtin]] = {
+    **{builtin.name: (kind, builtin) for kind, builtin in BUILTINS.items()},
+    "EXPAND_DIMS": (layout.Reshape, Builtin("EXPAND_DIMS", 1, None, TWO)),
+    "PADV2": (layout.Pad, PAD_WITH_VALUE),
+    "SQUEEZE": (layout.Reshape, Builtin("SQUEEZE", 1, "SqueezeOptions")),
 }
 
 # A `Lookup` is table[int32(x) + 128]. TFLM has no such operator, but it has these three.

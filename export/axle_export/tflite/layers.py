@@ -1,4 +1,4 @@
-"""From one operator of a `.tflite` to one of the graph, with the checks that TFLM's kernel makes."""
+"""From an operator of a `.tflite` to one of the graph, with the checks that TFLM makes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -154,6 +154,7 @@ def _convolution(layer: _Layer) -> Operator:
 
 
 def _depthwise(layer: _Layer) -> Operator:
+    require(layer.indices[2:] != [ABSENT], "TFLM crashes on a bias of index -1; give it zeros")
     settings = layer.weights(rank=4, by_output=3)
     channels, *kernel, depth = settings["weights"].shape
     require(

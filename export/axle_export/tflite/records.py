@@ -23,6 +23,7 @@ from axle_export.tflite.builtins import SCHEMA_VERSION, Builtin
 MAX_TENSORS = 4 * MAX_OPERATORS
 MAX_AXES = 5  # of any kernel of TFLM's that we use
 ABSENT = -1
+PLAIN_TYPES = ("BOOL", "FLOAT16", "FLOAT32", "INT8", "INT16", "INT32", "INT64", "UINT8")
 
 
 def names_of(enumeration: type) -> dict[int, str]:
@@ -35,7 +36,7 @@ TYPE_NAMES = names_of(schema.TensorType)
 
 
 class Records:
-    """Damage shows as whatever Python raises. Lists are dicts, in which -1 is no index."""
+    """Damage shows as whatever Python raises."""
 
     def __init__(self, content: bytes) -> None:
         root = schema.Model.GetRootAs(content, 0)
@@ -50,7 +51,7 @@ class Records:
         )
         self.model = schema.ModelT.InitFromObj(root)
         self.subgraph = self.model.subgraphs[0]
-        self.records = dict(enumerate(self.subgraph.tensors))
+        self.records = dict(enumerate(self.subgraph.tensors))  # a list would take index -1
         self.tensors: dict[int, Tensor] = {}
 
     def operator_name(self, record: Any) -> str:
@@ -73,10 +74,7 @@ class Records:
         """TFLM sets up every tensor, even one that nothing reads."""
         for index, record in self.records.items():
             name = TYPE_NAMES[record.type]
-            require(
-                name in ("INT8", "INT32", "INT64", "FLOAT32") and 0 not in self.shape(index)[1:],
-                f"{self.name(index)} has a type or a shape that is not supported",
-            )
+            require(name in PLAIN_TYPES, f"{self.name(index)} is {name.lower()}")
             check_shape([size or 1 for size in self.shape(index)])
             self.data(index, name)
 
