@@ -176,7 +176,8 @@ class Clamp:
 
 
 def _q15_product(values: Array, mantissa: int) -> Array:
-    return (values * mantissa + 2**14) >> 15
+    product: Array = (values * mantissa + 2**14) >> 15
+    return product
 
 
 def _saturated(values: Array) -> Array:
