@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from axle_export.compiler import generic, helium
+from axle_export.compiler import generic, helium, portable
 from axle_export.compiler.dsp import direct, winograd
 from axle_export.compiler.filters import Filters
 from axle_export.compiler.fusion import Group
@@ -33,7 +33,9 @@ BACKENDS = {
 
 def lower(name: str, group: Group, producers: Mapping[Tensor, Operator], cpu: Cpu) -> list[Kernel]:
     """The kernels to choose among."""
-    if not isinstance(op := group[-1], Convolution):
+    if only := portable.KERNELS.get(type(op := group[-1])):
+        return [only(name, op)]
+    if not isinstance(op, Convolution):
         return [lower_loop(name, group, producers, cpu.lanes)]
     filters = Filters.of(op)
     offers = (
