@@ -7,8 +7,7 @@ import numpy as np
 from axle_core.arrays import Array
 from axle_core.budget import FloatError
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Tensor
-
-USUAL_SHARE = 0.75
+from axle_export.quantizing.observation import USUAL_SHARE
 
 
 def float_error(
@@ -22,7 +21,7 @@ def float_error(
         if logits and tensor is graph.outputs[0]:
             errors.append(np.abs(_probabilities(found) - _probabilities(exact)))
         else:
-            errors.append(np.abs(found - exact) / _usual_range(tensor, exact))
+            errors.append(np.abs(found - exact) / _ranges(tensor, exact))
         if tensor.size > 1:
             same_choice.append(found.argmax(axis=1) == exact.argmax(axis=1))
     by_frame = np.hstack(errors).max(axis=1)
@@ -50,10 +49,15 @@ def layer_errors(exact: Graph, quantised: Graph, inputs: Sequence[Array]) -> dic
     return {tensor.name: float(share) for (tensor, _), share in zip(pairs, shares, strict=True)}
 
 
-def _usual_range(tensor: Tensor, exact: Array) -> float:
-    """What most frames span. One outlier can stretch the int8 range, and hide any error in it."""
-    peak = float(np.quantile(np.abs(exact).max(axis=1), USUAL_SHARE))
-    return 2 * peak or tensor.int8.scale * (INT8_MAX - INT8_MIN)
+def _ranges(tensor: Tensor, exact: Array) -> Array:
+    """For each frame, what most frames span: one outlier must not hide the others' errors.
+
+    A frame beyond that is judged by its own peak, so that, clipped, it counts as one wrong frame.
+    """
+    peaks = np.abs(exact).max(axis=1, keepdims=True)
+    usual = 2 * float(np.quantile(peaks, USUAL_SHARE))
+    ranges: Array = np.maximum(peaks, usual or tensor.int8.scale * (INT8_MAX - INT8_MIN))
+    return ranges
 
 
 def _probabilities(logits: Array) -> Array:

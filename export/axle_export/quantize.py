@@ -1,4 +1,4 @@
-"""From a float graph to an int8 one, with ranges taken from calibration inputs."""
+"""From a float graph to an int8 one, fitted to calibration inputs."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -10,11 +10,14 @@ from axle_core.errors import InputError
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization, Tensor
 from axle_export.operators.convolution import Convolution
 from axle_export.operators.elementwise import Add, Logistic
+from axle_export.quantizing.fitting import Examples
+from axle_export.quantizing.observation import Observation, Range, frame_weights, observe, union
+from axle_export.quantizing.scales import best_range, coarsen, cover, lies_on_steps
+from axle_export.quantizing.weights import tame_dead_weights
 
-Range = tuple[float, float]
-
-MAX_BIAS = 2**28  # leaves the accumulator room for the products
-MIN_SPAN = 1e-6
+# How much more a clipping error counts than a rounding error, which later layers average out.
+# That depends on the network, so each is tried.
+CLIPPING_PENALTIES = (1, 3, 9)
 
 
 def quantize(
@@ -24,35 +27,34 @@ def quantize(
 
     `input_quantization` is for a caller whose inputs are already int8.
     """
-    graph = copy.deepcopy(graph)
-    ranges = _observe(graph, calibration)
+    graph, weights = copy.deepcopy(graph), frame_weights(calibration)
+    seen = observe(graph, calibration, weights)
+    examples = Examples(graph, calibration, weights)
+    for op in graph.operators:
+        if isinstance(op, Convolution):
+            tame_dead_weights(op, seen[op.inputs[0]].live, seen[op.output].live)
+
     fixed = {op.output: Logistic.OUTPUT for op in graph.operators if isinstance(op, Logistic)}
     if input_quantization:
         fixed |= dict.fromkeys(graph.inputs, input_quantization)
-    for family in _families(graph, ranges):
-        chosen = _choose(family, ranges, fixed)
-        for tensor in family:
-            tensor.quantization = chosen
-            if tensor.data is not None:
-                tensor.data = chosen.quantize(tensor.data)
-    for op in graph.operators:
-        if isinstance(op, Convolution):
-            _quantize_weights(op)
-    return graph
+    families, inputs = _families(graph, seen), dict(zip(graph.inputs, calibration, strict=True))
+    free = [family for family in families if fixed.keys().isdisjoint(family)]
+    candidates = []
+    for penalty in CLIPPING_PENALTIES:
+        for family in families:
+            if family in free:
+                chosen = _choose(family, seen, inputs, penalty)
+            else:
+                chosen = _given(family, seen, fixed)
+            for tensor in family:
+                tensor.quantization = chosen
+        coarsen(graph, free)
+        candidates.append(copy.deepcopy(graph))
+    errors = [examples.fit(candidate) for candidate in candidates]
+    return candidates[errors.index(min(errors))]
 
 
-def _observe(graph: Graph, calibration: Sequence[Array]) -> dict[Tensor, Range]:
-    """Each tensor's range. It includes zero, which padding and ReLU must hit exactly."""
-    ranges = dict.fromkeys(graph.tensors, (0.0, 0.0))
-    for values in graph.trace(calibration):
-        for tensor, (low, high) in ranges.items():
-            if not np.isfinite(values[tensor]).all():
-                raise InputError(f"{tensor.name} is not finite on the calibration data. Retrain.")
-            ranges[tensor] = min(low, values[tensor].min()), max(high, values[tensor].max())
-    return ranges
-
-
-def _families(graph: Graph, ranges: Mapping[Tensor, Range]) -> list[list[Tensor]]:
+def _families(graph: Graph, seen: Mapping[Tensor, Observation]) -> list[list[Tensor]]:
     """Tensors that share one quantisation."""
     family = {tensor: [tensor] for tensor in graph.tensors}
 
@@ -67,18 +69,31 @@ def _families(graph: Graph, ranges: Mapping[Tensor, Range]) -> list[list[Tensor]
         elif isinstance(op, Add) and family[op.inputs[0]] is family[op.inputs[1]]:
             # On its inputs' scale a sum needs no rounding, as in x - clamp(x, -t, t).
             members = family[op.inputs[0]]
-            if _union([*members, op.output], ranges) == _union(members, ranges):
+            if _union([*members, op.output], seen) == _union(members, seen):
                 join(op.inputs[0], op.output)
     return list({id(members): members for members in family.values()}.values())
 
 
 def _choose(
-    family: Sequence[Tensor], ranges: Mapping[Tensor, Range], fixed: Mapping[Tensor, Quantization]
+    family: Sequence[Tensor],
+    seen: Mapping[Tensor, Observation],
+    inputs: Mapping[Tensor, Array],
+    clipping_penalty: float,
 ) -> Quantization:
-    span = _union(family, ranges)
+    whole = cover(_union(family, seen))
+    constant = all(tensor.data is not None for tensor in family)
+    if constant or any(lies_on_steps(inputs[t], whole) for t in family if t in inputs):
+        return whole
+    return cover(best_range([seen[tensor] for tensor in family], clipping_penalty))
+
+
+def _given(
+    family: Sequence[Tensor],
+    seen: Mapping[Tensor, Observation],
+    fixed: Mapping[Tensor, Quantization],
+) -> Quantization:
+    span = _union(family, seen)
     given = [tensor for tensor in family if tensor in fixed]
-    if not given:
-        return _cover(span)
     chosen = fixed[given[0]]
     low, high = chosen.dequantize(np.array([INT8_MIN - 1, INT8_MAX + 1]))
     if span[0] < low or span[1] > high or any(fixed[tensor] != chosen for tensor in given):
@@ -89,24 +104,5 @@ def _choose(
     return chosen
 
 
-def _union(tensors: Sequence[Tensor], ranges: Mapping[Tensor, Range]) -> Range:
-    return min(ranges[t][0] for t in tensors), max(ranges[t][1] for t in tensors)
-
-
-def _cover(span: Range) -> Quantization:
-    low, high = span
-    # A tensor that calibration found empty gets an ordinary scale, which no kernel overflows on.
-    scale = float(np.float32((high - low if high - low > MIN_SPAN else 1) / (INT8_MAX - INT8_MIN)))
-    return Quantization(scale, min(INT8_MAX, INT8_MIN - round(float(low) / scale)))
-
-
-def _quantize_weights(op: Convolution) -> None:
-    input_scale = op.inputs[0].int8.scale
-    scales = np.maximum(
-        np.abs(op.weights).max(axis=(1, 2, 3)) / INT8_MAX,
-        np.abs(op.bias) / (input_scale * MAX_BIAS),
-    )
-    scales = np.where(scales > np.finfo(np.float32).tiny, scales, 1).astype(np.float32)
-    op.weights = np.round(op.weights / scales[:, None, None, None]).astype(np.int8)
-    op.bias = np.round(op.bias / (input_scale * scales.astype(float))).astype(np.int32)
-    op.weight_scales = scales
+def _union(tensors: Sequence[Tensor], seen: Mapping[Tensor, Observation]) -> Range:
+    return union([seen[tensor].range for tensor in tensors])
