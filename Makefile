@@ -46,3 +46,20 @@ shipped-radius-model: setup
 	$(BIN)/axlenode simulate --fault radius --runs 24000 --seed 2 --out build/radius
 	$(BIN)/axlenode train build/radius --task radius --epochs 20 --start scratch \
 		--out core/axle_core/shipped/radius
+
+# Our .tflite on other runtimes. tflite-runtime 2.14 has no wheel for a Python after 3.11.
+.PHONY: test-runtimes against-converter
+TFLITE_RUNTIME_PYTHON ?= python3.11
+
+test-runtimes: DEBIAN_PACKAGES += g++
+test-runtimes: setup .venvs/tensorflow/.installed .venvs/tflite-runtime/.installed
+	$(BIN)/pytest tests/runtimes/check_*.py
+
+against-converter: setup .venvs/tensorflow/.installed
+	$(BIN)/python benchmarks/against_converter.py .venvs/tensorflow/bin/python
+
+.venvs/tflite-runtime/.installed: override PYTHON = $(TFLITE_RUNTIME_PYTHON)
+.venvs/%/.installed: tests/runtimes/%.txt | setup
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --requirement $<
+	touch $@

@@ -121,8 +121,8 @@ class GraphMaker:
         return graph
 
 
-def random_graph(seed, branches=6):
-    maker, outputs = GraphMaker(seed, extreme_scales=True), []
+def random_graph(seed, branches=6, extreme_scales=True):
+    maker, outputs = GraphMaker(seed, extreme_scales), []
     for _ in range(branches):
         sides = maker.pick((1, 37), (1, 16), (1, 5), (1, 2), (1, 70), (9, 1), (5, 7))
         x = maker.input((1, *sides, maker.pick(1, 2, 3, 4, 6, 8, 11, 16, 20, 36)))
