@@ -10,14 +10,10 @@ from axle_core.errors import InputError
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization, Tensor
 from axle_export.operators.convolution import Convolution
 from axle_export.operators.elementwise import Add, Logistic
-from axle_export.quantizing.fitting import Examples
+from axle_export.quantizing.fitting import fit_weights, mean_inputs, usual_examples
 from axle_export.quantizing.observation import Observation, Range, frame_weights, observe, union
 from axle_export.quantizing.scales import best_range, coarsen, cover, lies_on_steps
 from axle_export.quantizing.weights import tame_dead_weights
-
-# How much more a clipping error counts than a rounding error, which later layers average out.
-# That depends on the network, so each is tried.
-CLIPPING_PENALTIES = (1, 3, 9)
 
 
 def quantize(
@@ -29,7 +25,8 @@ def quantize(
     """
     graph, weights = copy.deepcopy(graph), frame_weights(calibration)
     seen = observe(graph, calibration, weights)
-    examples = Examples(graph, calibration, weights)
+    examples = usual_examples(graph, calibration, weights)
+    means = mean_inputs(graph, examples)
     for op in graph.operators:
         if isinstance(op, Convolution):
             tame_dead_weights(op, seen[op.inputs[0]].live, seen[op.output].live)
@@ -39,19 +36,17 @@ def quantize(
         fixed |= dict.fromkeys(graph.inputs, input_quantization)
     families, inputs = _families(graph, seen), dict(zip(graph.inputs, calibration, strict=True))
     free = [family for family in families if fixed.keys().isdisjoint(family)]
-    candidates = []
-    for penalty in CLIPPING_PENALTIES:
-        for family in families:
-            if family in free:
-                chosen = _choose(family, seen, inputs, penalty)
-            else:
-                chosen = _given(family, seen, fixed)
-            for tensor in family:
-                tensor.quantization = chosen
-        coarsen(graph, free)
-        candidates.append(copy.deepcopy(graph))
-    errors = [examples.fit(candidate) for candidate in candidates]
-    return candidates[errors.index(min(errors))]
+    for family in families:
+        chosen = _choose(family, seen, inputs) if family in free else _given(family, seen, fixed)
+        for tensor in family:
+            tensor.quantization = chosen
+    coarsen(graph, free)
+
+    for tensor in graph.tensors:
+        if tensor.data is not None:
+            tensor.data = tensor.int8.quantize(tensor.data)
+    fit_weights(graph, examples, means)
+    return graph
 
 
 def _families(graph: Graph, seen: Mapping[Tensor, Observation]) -> list[list[Tensor]]:
@@ -75,16 +70,13 @@ def _families(graph: Graph, seen: Mapping[Tensor, Observation]) -> list[list[Ten
 
 
 def _choose(
-    family: Sequence[Tensor],
-    seen: Mapping[Tensor, Observation],
-    inputs: Mapping[Tensor, Array],
-    clipping_penalty: float,
+    family: Sequence[Tensor], seen: Mapping[Tensor, Observation], inputs: Mapping[Tensor, Array]
 ) -> Quantization:
     whole = cover(_union(family, seen))
     constant = all(tensor.data is not None for tensor in family)
     if constant or any(lies_on_steps(inputs[t], whole) for t in family if t in inputs):
         return whole
-    return cover(best_range([seen[tensor] for tensor in family], clipping_penalty))
+    return cover(best_range([seen[tensor] for tensor in family]))
 
 
 def _given(

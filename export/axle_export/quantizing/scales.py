@@ -17,6 +17,8 @@ STEPS = INT8_MAX - INT8_MIN
 MIN_SCALE, MAX_SCALE = 2.0**-38, 2.0**38  # their ratios still fit the file's float32
 MIN_LOGISTIC_INPUT_SCALE = 2.0**-12
 COARSENING_PASSES = 3  # a shared scale can carry a change back to an earlier layer
+
+CLIPPING_PENALTY = 2  # later layers average rounding errors out, but not clipping errors
 SHARES_TRIED = np.geomspace(1, 1e-4, 240)
 
 
@@ -26,14 +28,14 @@ def cover(span: Range) -> Quantization:
     return Quantization(scale, min(INT8_MAX, INT8_MIN - round(low / scale)))
 
 
-def best_range(family: Sequence[Observation], clipping_penalty: float) -> Range:
+def best_range(family: Sequence[Observation]) -> Range:
     """The range in which rounding and clipping together cost these tensors least."""
     values, weights = map(np.concatenate, zip(*(seen.histogram() for seen in family), strict=True))
     lows, highs = values.min(initial=0) * SHARES_TRIED, values.max(initial=0) * SHARES_TRIED
     below = np.square((lows[:, None] - values).clip(0)) @ weights
     above = np.square((values - highs[:, None]).clip(0)) @ weights
     rounding = np.square((highs - lows[:, None]) / STEPS) / 12 * weights.sum()
-    cost = rounding + clipping_penalty * (below[:, None] + above)
+    cost = rounding + CLIPPING_PENALTY * (below[:, None] + above)
     low, high = np.unravel_index(cost.argmin(), cost.shape)
     return float(lows[low]), float(highs[high])
 
