@@ -30,7 +30,7 @@ EVERYTHING = (-math.inf, math.inf)
 # New frames exceed what calibration saw. Each step up this ladder is e times rarer, and louder by
 # a share of the growth among the loudest frames. The share was chosen on the benchmark.
 LADDER = np.arange(6)
-GROWTH_SHARE = 0.5
+GROWTH_SHARE = 0.4
 MAX_GROWTH = 0.25
 LOUDEST_FRAMES = 8
 
