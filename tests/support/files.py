@@ -7,7 +7,8 @@ from ai_edge_litert import schema_py_generated as schema
 from axle_export.compiler.emit import compile_graph
 from axle_export.tflite.reader import parse_tflite
 from axle_export.tflite.writer import write_tflite
-from support.tools import SANITIZERS, run_on_host, run_tflm
+from support.targets import run_on_host
+from support.tools import SANITIZERS, run_tflm
 
 
 def unpacked(graph):
@@ -33,4 +34,6 @@ def assert_equals_tflm(tflite, folder=None, frames=3, cpu="generic", flags=SANIT
         (folder / "c").mkdir(exist_ok=True)
         for name, text in files.items():
             (folder / "c" / name).write_text(text)
-        np.testing.assert_array_equal(run_on_host(folder / "c", np.hstack(inputs), flags), expected)
+        np.testing.assert_array_equal(
+            run_on_host(folder / "c", np.hstack(inputs), ["cc", *flags]), expected
+        )
