@@ -97,7 +97,7 @@ class Steps:
     def _compute(self, op: Operator) -> str | LookUp:
         match op:
             case elementwise.Unary():
-                known, function = self._pending(op.inputs[0]), op.run_int8(VALUES)
+                known, function = self._pending(op.inputs[0]), op.run_int8(VALUES).astype(int)
                 return (
                     known.then(function) if isinstance(known, LookUp) else LookUp(function, known)
                 )
