@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DEBIAN_PACKAGES := gcc g++ clang libc6-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3-venv
+DEBIAN_PACKAGES := gcc g++ clang cmake libc6-dev gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm python3-venv
 CAMPAIGNS := usual slow fast wheelsets abrupt
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -30,7 +30,7 @@ debian-packages:
 # torch is pinned to the release that the tests and the shipped model were made with.
 .venv/.installed: pyproject.toml | debian-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,mf4,parquet,test]'
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,flash,mf4,parquet,test]'
 	touch $@
 
 shipped-model: setup

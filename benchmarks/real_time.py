@@ -19,7 +19,8 @@ from axle_core.front_end import Signal
 from axle_core.model import SHIPPED
 from axle_export.export import export
 from axle_firmware.board import Board
-from axle_firmware.build import HERE, write_headers
+from axle_firmware.headers import write_headers
+from axle_firmware.sources import HERE
 from axle_host.reference import Reference
 from meter import meter
 

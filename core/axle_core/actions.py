@@ -32,12 +32,19 @@ class Limits:
         if not all(0 < plan <= remove for plan, remove in (self.flat_mm, self.radius_mm)):
             raise InputError("Give two limits above zero, the lower one first.")
 
+    def of(self, task: str) -> tuple[float, float]:
+        return self.flat_mm if task == "flat" else self.radius_mm
+
+
+def bound_per_size(task: str) -> float:
+    return WORN_FLAT_FACTOR if task == "flat" else 1
+
 
 def upper_bound_mm(task: str, finding: Finding) -> float | None:
     """The most that an inspector may measure, which is what limits apply to."""
     if finding.size_interval_mm is None:
         return None
-    return finding.size_interval_mm[1] * (WORN_FLAT_FACTOR if task == "flat" else 1)
+    return finding.size_interval_mm[1] * bound_per_size(task)
 
 
 def action_for(task: str, finding: Finding, limits: Limits) -> Action:
@@ -45,5 +52,5 @@ def action_for(task: str, finding: Finding, limits: Limits) -> Action:
         return Action.NONE
     if finding.verdict == UNKNOWN or (bound := upper_bound_mm(task, finding)) is None:
         return Action.CHECK
-    plan, remove = limits.flat_mm if task == "flat" else limits.radius_mm
+    plan, remove = limits.of(task)
     return Action.REMOVE if bound >= remove else Action.PLAN if bound >= plan else Action.WATCH

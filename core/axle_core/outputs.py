@@ -101,13 +101,17 @@ def output_file(destination: Path) -> Iterator[Path]:
 
     The block must put `MAKER` in the file, since only a file that holds it is ever replaced.
     """
+    check_replaceable_file(destination)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".axlenode-", dir=destination.parent) as scratch:
+        yield (fresh := Path(scratch, destination.name))
+        fresh.replace(destination)
+
+
+def check_replaceable_file(destination: Path) -> None:
     if destination.exists() and (
         not destination.is_file() or MAKER.encode() not in destination.read_bytes()
     ):
         raise InputError(
             f"{destination} exists, and axlenode did not write it. Choose another name."
         )
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".axlenode-", dir=destination.parent) as scratch:
-        yield (fresh := Path(scratch, destination.name))
-        fresh.replace(destination)

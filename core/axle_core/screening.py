@@ -1,6 +1,7 @@
-"""Which windows a model has no business judging."""
+"""Which windows a model has no business judging: the reference for the node's `screening.c`."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Doubt(IntEnum):
 
 
 def screen(card: ModelCard, frames: Array, speeds_kmh: Array) -> Array:
-    """The `Doubt` of each frame. With several channels, that of the first which has one."""
+    """The `Doubt` of each frame: the first that any of its channels raises."""
     signal = card.signal
     windows = signal.windows(frames).astype(np.float32) / signal.counts_per_g
     windows -= windows.mean(axis=2, keepdims=True)
@@ -65,7 +66,27 @@ def screen(card: ModelCard, frames: Array, speeds_kmh: Array) -> Array:
     if card.task == "flat":
         kurtosis_times_power = np.square(np.square(windows)).mean(axis=2)
         tests.append((Doubt.IMPACTS, kurtosis_times_power > IMPACT_KURTOSIS * levels**4))
+    tests.sort(key=lambda test: test[0])
     return np.select([test.any(axis=1) for _, test in tests], [d for d, _ in tests], Doubt.NONE)
+
+
+class Bins(NamedTuple):
+    """The roles of a window's frequencies."""
+
+    in_band: Array
+    hums: list[Array]
+    """For each mains frequency, those near its harmonics."""
+    parts: Array
+    """The others in the band, as indices [parts, bins]."""
+
+    @classmethod
+    def of(cls, length: int, rate_hz: int, band_hz: tuple[float, float]) -> "Bins":
+        hertz = np.fft.rfftfreq(length, 1 / rate_hz)
+        in_band = (band_hz[0] <= hertz) & (hertz < min(band_hz[1], 0.4 * rate_hz))
+        hums = [_near_harmonics(hertz, mains) for mains in MAINS_HZ]
+        rest = np.flatnonzero(in_band & ~np.any(hums, axis=0))
+        whole = rest[: len(rest) - len(rest) % PARTS_OF_THE_BAND]
+        return cls(in_band, hums, whole.reshape(PARTS_OF_THE_BAND, -1))
 
 
 def _by_spectrum(
@@ -75,12 +96,8 @@ def _by_spectrum(
     # The taper is short, so that an impact near an edge still counts.
     taper = np.minimum(np.hanning(length) * 8, 1).astype(np.float32)
     power = 2 * np.square(np.abs(np.fft.rfft(windows * taper)) / length)
-    hertz = np.fft.rfftfreq(length, 1 / rate_hz)
-    in_band = (band_hz[0] <= hertz) & (hertz < min(band_hz[1], 0.4 * rate_hz))
-    hums = [_near_harmonics(hertz, mains) for mains in MAINS_HZ]
-    bins = np.flatnonzero(in_band & ~np.any(hums, axis=0))
-    band = power[..., bins[: len(bins) - len(bins) % PARTS_OF_THE_BAND]]
-    parts = band.reshape(*band.shape[:2], PARTS_OF_THE_BAND, -1).sum(axis=3)
+    in_band, hums, bins = Bins.of(length, rate_hz, band_hz)
+    parts = power[..., bins].sum(axis=3)
     sums = np.cumsum(power, axis=2)
     strongest = (sums[..., TONE_BINS:] - sums[..., :-TONE_BINS]).max(axis=2)
     hum = np.max([power[..., near].sum(axis=2) for near in hums], axis=0)

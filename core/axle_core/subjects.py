@@ -87,12 +87,14 @@ def vertical_channels(placed: list[Placed], hints: Hints) -> list[Placed]:
 def subjects_of(placed: list[Placed], signal: Signal) -> list[Subject]:
     if signal.channels == 1:
         return [_subject([source], source[1], entry, signal) for source, entry in placed]
-    sources = _wheelset(placed, WHEELSET_PLACES[signal.channels])
+    sources = places_of(placed, signal)
     entry = placed[0][1]
     return [_subject(sources, f"axle {entry.axle or ''}".strip(), entry, signal)]
 
 
-def _wheelset(placed: list[Placed], wanted: list[tuple[str, str]]) -> list[Source]:
+def places_of(placed: list[Placed], signal: Signal) -> list[Source]:
+    """A wheelset's channels, in the model's order."""
+    wanted = WHEELSET_PLACES[signal.channels]
     names = [channel for (_, channel), _ in placed]
     places: Sequence[tuple[str | None, str]] = [
         (side_of(entry.side or channel), axis_of(entry.axis or channel) or "vertical")

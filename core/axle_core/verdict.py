@@ -1,4 +1,4 @@
-"""From a model's answers for each window to one verdict on a wheel."""
+"""From a model's answers for each window to one verdict: the reference for `verdict.c`."""
 
 import math
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ THROUGHOUT = 0.8  # of the windows
 FRESH_EVIDENCE = 9  # in the last windows, too little for a verdict but too much to clear a wheel
 SPOILT_SHARE = 0.25  # of a recording; with more, a wheel is not cleared
 RECENT_S = 8
+EVIDENCE_STEPS = 1024  # to a unit of log-odds, so that sums are exact here and on the node
 SCARCE = ((8, 0.5), (30, 0.1))  # so few seconds, and so small a share, clear no wheel
 
 
@@ -49,7 +50,7 @@ class WindowScores:
     def evidence(self) -> Array:
         """The log-odds of a fault."""
         odds: Array = self.logits[:, 1] - self.logits[:, 0]
-        return odds.clip(-WINDOW_EVIDENCE, WINDOW_EVIDENCE)
+        return _in_steps(odds).clip(-WINDOW_EVIDENCE, WINDOW_EVIDENCE)
 
     @cached_property
     def judged(self) -> Array:
@@ -73,7 +74,7 @@ class Finding:
 
 def run_probabilities(card: ModelCard, logits: Array) -> Array:
     """Each class's, from the logits of one or more windows."""
-    relative = (logits - logits[:, :1]).clip(
+    relative = _in_steps(logits - logits[:, :1]).clip(
         -WINDOW_EVIDENCE, None if card.task == "classes" else WINDOW_EVIDENCE
     )
     briefness = math.sqrt(min(1, len(logits) * card.signal.window_s / FULL_EVIDENCE_S))
@@ -147,6 +148,11 @@ def _reason_not_to_clear(card: ModelCard, scores: WindowScores) -> str | None:
     if np.mean(scores.doubts[used] == Doubt.IMPACTS) >= THROUGHOUT:
         return Doubt.IMPACTS.reason
     return None
+
+
+def _in_steps(log_odds: Array) -> Array:
+    rounded: Array = (log_odds * EVIDENCE_STEPS).round().astype(float) / EVIDENCE_STEPS
+    return rounded
 
 
 def _enough(windows: int) -> float:

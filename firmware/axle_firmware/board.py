@@ -20,6 +20,12 @@ class Board(Record):
     link_flags: tuple[str, ...] = ()
     qemu: list[str] | None = None
     """How QEMU stands in for the board. None if the image runs on this computer."""
+    parts: tuple[str, ...] = ()
+    """The folders under `boards/parts/` that it shares with other boards."""
+    playback_address: int | None = None
+    """Where QEMU is to load what its fake sensors play."""
+    pyocd_target: str | None = None
+    """None if it cannot be flashed."""
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -31,6 +37,10 @@ class Board(Record):
     @property
     def folder(self) -> Path:
         return BOARDS / self.name
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.folder, *(BOARDS / "parts" / part for part in self.parts)]
 
     @property
     def linker_script(self) -> Path | None:

@@ -1,21 +1,21 @@
 """Build the node's firmware around a bundle's C, exactly as it lies on disk."""
 
+import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import jinja2
 
 from axle_core.bundle import C_FOLDER, Bundle
 from axle_core.errors import InputError
 from axle_core.outputs import FIRMWARE_IMAGE, output_folder
-from axle_firmware import protocol
 from axle_firmware.board import Board
+from axle_firmware.headers import write_headers
+from axle_firmware.sources import HERE, node_sources
 
-HERE = Path(__file__).parent
-FLAGS = ["-std=c11", "-O2", "-ffunction-sections", "-fdata-sections"]
+FLAGS = ["-std=c11", "-O2", "-fno-math-errno", "-ffunction-sections", "-fdata-sections"]
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 TRACE = "-DAXLE_TRACE=axle_trace"
 ELF, BINARY = "node.elf", "node.bin"
@@ -28,32 +28,42 @@ class Image:
     elf: Path
     flash_bytes: int
     ram_bytes: int
+    compiler: str
+    flags: str
 
 
-def build(bundle: Path, board: str, out: Path | None = None) -> Image:
-    """Write `node.elf`, and for a real board `node.bin`, to `out` or `BUNDLE/firmware/BOARD`."""
+def build(bundle: Path, board: str, out: Path | None = None, flags: Sequence[str] = ()) -> Image:
+    """Write `node.elf`, and for a real board `node.bin`, to `out` or `BUNDLE/firmware/BOARD`.
+
+    `flags` go to the compiler after the board's own.
+    """
     source, target = Bundle.open(bundle), Board.named(board)
+    target = target.model_copy(update={"flags": (*target.flags, *flags)})
     out = out or bundle / "firmware" / board
     with output_folder(out, FIRMWARE_IMAGE) as folder, tempfile.TemporaryDirectory() as work:
         write_headers(source, target, Path(work))
         script = ["-T", target.linker_script] if target.linker_script else []
-        includes = [f"-iquote{path}" for path in (work, HERE / "node", bundle.resolve())]
+        paths = (work, HERE / "node", *target.folders, bundle.resolve())
         _compile(
             target,
             *WARNINGS,
-            *includes,
+            *(f"-iquote{path}" for path in paths),
             *node_sources(source),
-            *sorted(target.folder.glob("*.c")),
+            *(path for part in target.folders for path in sorted(part.glob("*.c"))),
             _compile_model(source, target, Path(work), TRACE),
+            *(f"-L{part}" for part in target.folders),
             *script,
             *target.link_flags,
-            "-Wl,--gc-sections",
+            "-lm",
+            "-Wl,--gc-sections,--print-memory-usage",
             "-o",
             folder / ELF,
         )
         if target.linker_script:
             _run(target.tool("objcopy"), "-O", "binary", folder / ELF, folder / BINARY)
-        return Image(out / ELF, *_sizes(target, folder / ELF))
+        compiler = _run(target.find_compiler(), "--version").partition("\n")[0]
+        options = " ".join([*FLAGS, *target.flags])
+        return Image(out / ELF, *_sizes(target, folder / ELF), compiler, options)
 
 
 def model_flash_bytes(bundle: Path) -> int | None:
@@ -61,48 +71,12 @@ def model_flash_bytes(bundle: Path) -> int | None:
 
     None if Arm GCC is not installed.
     """
-    source, target = Bundle.open(bundle), Board.named("nucleo-f429zi")
-    if source.card.cpu == "cortex-m55":
-        target = target.model_copy(update={"flags": ("-mcpu=cortex-m55", "-mfloat-abi=hard")})
+    source = Bundle.open(bundle)
+    target = Board.named("mps3-an547" if source.card.cpu == "cortex-m55" else "nucleo-f429zi")
     if not shutil.which(target.compiler):
         return None
     with tempfile.TemporaryDirectory() as folder:
         return _sizes(target, _compile_model(source, target, Path(folder)))[0]
-
-
-def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
-    """The protocol and the model card's settings, as C."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(HERE / "templates"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    for header in ("protocol.h", "settings.h"):
-        text = templates.get_template(f"{header}.j2").render(
-            protocol=protocol,
-            constants=_front_end_constants() if bundle.signal else {},
-            name=bundle.card.name,
-            signal=bundle.signal,
-            board=board.name,
-        )
-        (folder / header).write_text(text, encoding="utf-8")
-
-
-def node_sources(bundle: Bundle) -> list[Path]:
-    return sorted(HERE.glob("node/**/*.c" if bundle.signal else "node/*.c"))
-
-
-def _front_end_constants() -> dict[str, object]:
-    """The reference's own, so that the two cannot differ."""
-    from axle_core import front_end
-    from axle_core.front_end import planes, rhythm, scaling, wavelet
-
-    modules = (front_end, wavelet, scaling, rhythm)
-    found = {name: v for module in modules for name, v in vars(module).items() if type(v) is int}
-    facts = {name: "{}, {}".format(*getattr(planes, name)) for name in planes.FACTS}
-    filters = str(rhythm.PHASE_FILTERS.tolist()).replace("[", "{").replace("]", "}")
-    return {**found, **facts, "PHASE_FILTERS": filters}
 
 
 def _compile_model(bundle: Bundle, board: Board, folder: Path, *flags: str) -> Path:
@@ -122,6 +96,13 @@ def _sizes(board: Board, elf: Path) -> tuple[int, int]:
     return text + data, data + bss
 
 
+def _shortfall(usage: str, region: str, excess: int) -> str:
+    """`usage` is the linker's table, whose first figure for a region is what it would take."""
+    ((count, unit),) = re.findall(rf"{region}: +(\d+) ([KMG]?)B", usage)
+    needed = int(count) << 10 * " KMG".index(unit or " ")
+    return f"it needs {needed:,} bytes of {region}, and {needed - excess:,} are available"
+
+
 def _run(*command: object) -> str:
     words = [str(word) for word in command]
     done = subprocess.run(
@@ -129,9 +110,9 @@ def _run(*command: object) -> str:
     )
     if done.returncode == 0:
         return done.stdout
-    if overflows := [line for line in done.stderr.splitlines() if "overflowed by" in line]:
-        regions = "; ".join(line.rpartition(": ")[2] for line in overflows)
-        raise InputError(f"The model does not fit the board: {regions}. Use a smaller model.")
+    if overflows := re.findall(r"region `(\w+)' overflowed by (\d+) bytes", done.stderr):
+        needs = "; ".join(_shortfall(done.stdout, name, int(excess)) for name, excess in overflows)
+        raise InputError(f"The model does not fit the board: {needs}. Use a smaller model.")
     raise InputError(
         f"The firmware does not build. If the bundle was edited, export it again.\n"
         f"{done.stderr[:MAX_MESSAGE].rstrip()}"

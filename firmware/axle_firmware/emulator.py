@@ -19,6 +19,7 @@ from typing import Any
 from axle_core.errors import InputError
 from axle_firmware.board import Board, find_qemu
 from axle_firmware.build import build
+from axle_firmware.playback import Playback
 
 # With icount an instruction takes one nanosecond, so the node's timer counts instructions.
 QEMU_OPTIONS = ["-display", "none", "-monitor", "none", "-nic", "none", "-icount", "shift=0"]
@@ -33,21 +34,39 @@ class VirtualNode:
 
 
 @contextmanager
-def emulate(bundle: Path, board: str) -> Iterator[VirtualNode]:
-    """Build the bundle's firmware, and run it until the block ends."""
+def emulate(bundle: Path, board: str, play: Playback | None = None) -> Iterator[VirtualNode]:
+    """Build the bundle's firmware, and run it until the block ends. Its sensors may `play`."""
     target = Board.named(board)
+    if play and target.qemu and not target.playback_address:
+        raise InputError(f"QEMU has no sensor for {board}. Play into native or mps3-an547.")
+    with tempfile.TemporaryDirectory() as scratch:
+        image = build(bundle, board, Path(scratch, "image"))
+        with run_image(image.elf, target, play) as node:
+            yield node
+
+
+@contextmanager
+def run_image(
+    elf: Path, board: Board, play: Playback | None = None, flash: Path | None = None
+) -> Iterator[VirtualNode]:
+    """On `native`, the file `flash` keeps settings and alarms from one run to the next."""
     with ExitStack() as cleanup:
-        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        elf = build(bundle, board, scratch / "image").elf
-        if target.qemu is None:
-            node_end, host_end = pty.openpty()
-            cleanup.callback(os.close, host_end)
-            tty.setraw(host_end)
-            with os.fdopen(node_end, "rb") as line:
-                process = _start(cleanup, [str(elf)], stdin=line, stdout=line)
-            yield VirtualNode(os.ttyname(host_end), process)
-        else:
-            yield _start_qemu(cleanup, target.qemu, elf)
+        samples = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "playback")
+        if play:
+            play.write(samples)
+        if board.qemu is not None:
+            name = str(samples).replace(",", ",,")
+            loader = ["-device", f"loader,file={name},addr={board.playback_address},force-raw=on"]
+            yield _start_qemu(cleanup, board.qemu + (loader if play else []), elf)
+            return
+        files = {"AXLENODE_PLAYBACK": play and samples, "AXLENODE_FLASH": flash}
+        environment = os.environ | {name: str(path) for name, path in files.items() if path}
+        node_end, host_end = pty.openpty()
+        cleanup.callback(os.close, host_end)
+        tty.setraw(host_end)
+        with os.fdopen(node_end, "rb") as line:
+            process = _start(cleanup, [str(elf)], stdin=line, stdout=line, env=environment)
+        yield VirtualNode(os.ttyname(host_end), process)
 
 
 def _start_qemu(cleanup: ExitStack, machine: list[str], elf: Path) -> VirtualNode:
@@ -75,6 +94,7 @@ def _start(cleanup: ExitStack, command: list[str], **streams: Any) -> subprocess
     def prepare() -> None:
         if sys.platform == "linux":
             libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        if sys.platform == "linux" and "qemu" in command[0]:
             # QEMU's two threads hand over at every byte, which is twice as fast on one core.
             os.sched_setaffinity(0, [libc.sched_getcpu()])
 

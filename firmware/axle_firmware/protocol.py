@@ -8,16 +8,20 @@ import struct
 import zlib
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from typing import ClassVar, Self
+from functools import cache
+from typing import Any, ClassVar, Self
 
 from cobs import cobs
 
-VERSION = 1
+VERSION = 2
 HEADER = struct.Struct("<HH")  # the message's code, the sequence number
 CHECKSUM = struct.Struct("<I")
-LAYER = struct.Struct("<II")  # the tensor's number in the .tflite, its CRC-32
+LAYER = struct.Struct("<III")  # the tensor's number in the .tflite, its CRC-32, the ticks it took
 DELIMITER = b"\0"
 TEXT_BYTES = 64
+CHUNK_BYTES = 224  # of a frame in one packet, which then fits a USB bridge's 256-byte buffer
+RECEIVE_BYTES = 2048  # that a node holds while it is busy
+FIELD_CODES = {int: "I", float: "f", str: f"{TEXT_BYTES}s"}
 
 
 class Clock(IntEnum):
@@ -30,24 +34,50 @@ class Clock(IntEnum):
 
 
 class Reason(IntEnum):
-    UNKNOWN_MESSAGE = 1
-    WRONG_FRAME_SIZE = 2
+    """For a refusal."""
+
+    NONE, UNKNOWN_MESSAGE, WRONG_SIZE, NOT_WATCHING, BAD_VALUE, NO_ALARM, BUSY = range(7)
+
+
+class Reset(IntEnum):
+    UNKNOWN, POWER, PIN, SOFTWARE, WATCHDOG, FAULT = range(6)
+
+
+class Sensor(IntEnum):
+    """How the latest window went. `LATE` means that the node did not keep up."""
+
+    SOUND, STARTING, ABSENT, SILENT, STUCK, CLIPPING, OVERRUN, SWAPPED, DRIFTING, LATE = range(10)
+
+
+class Storage(IntEnum):
+    SAVED, PENDING, FAILED = range(3)
+
+
+class Verdict(IntEnum):
+    UNKNOWN, HEALTHY, FAULT = range(3)
+
+
+class Why(IntEnum):
+    """A verdict is unknown. The lower numbers are `axle_core.screening.Doubt`."""
+
+    NO_WINDOW, UNSOUND, MIXED, BRIEF = range(16, 20)
 
 
 @dataclass(frozen=True)
 class Message:
-    """An `int` field is 32 bits, a `str` `TEXT_BYTES`, and a last `bytes` field takes the rest."""
+    """A number is 32 bits, a `str` `TEXT_BYTES`, and a last `bytes` field takes the rest."""
 
     code: ClassVar[int]
 
     @classmethod
-    def fixed_fields(cls) -> dict[str, object]:
+    @cache
+    def fixed_fields(cls) -> dict[str, Any]:
         return {field.name: field.type for field in fields(cls) if field.type is not bytes}
 
     @classmethod
+    @cache
     def layout(cls) -> struct.Struct:
-        codes = ("I" if kind is int else f"{TEXT_BYTES}s" for kind in cls.fixed_fields().values())
-        return struct.Struct("<" + "".join(codes))
+        return struct.Struct("<" + "".join(FIELD_CODES[k] for k in cls.fixed_fields().values()))
 
     def pack(self) -> bytes:
         values = [getattr(self, name) for name in self.fixed_fields()]
@@ -79,18 +109,31 @@ class Identity(Message):
     ticks_per_second: int
     board: str
     tflite_sha256: str
+    firmware_sha256: str
+    watches_for: str
+    """The fault, or nothing if the node only answers the host."""
+    flash_bytes: int
+    ram_bytes: int
+    """Both are 0 on a computer."""
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> Self:
+        """In every version it starts with the version, so that a host can name a mismatch."""
+        return super().unpack(payload.ljust(cls.layout().size, b"\0"))
 
 
 @dataclass(frozen=True)
-class Run(Message):
+class Start(Message):
+    """The chunk with this number will be the first of a frame."""
+
     code = 3
-    data: bytes
-    """A window of int16 sensor counts; for a model with no front end, its input tensors."""
+    number: int
 
 
 @dataclass(frozen=True)
 class Result(Message):
     code = 4
+    screening_ticks: int
     front_end_ticks: int
     model_ticks: int
     input_crc: int
@@ -105,7 +148,97 @@ class Refusal(Message):
     reason: int
 
 
-MESSAGES = {kind.code: kind for kind in (Hello, Identity, Run, Result, Refusal)}
+@dataclass(frozen=True)
+class Load(Message):
+    code = 6
+    number: int
+    data: bytes
+    """A chunk of a frame: sensor counts, or for a model with no front end its input tensors."""
+
+
+@dataclass(frozen=True)
+class Loaded(Message):
+    code = 7
+    next: int
+    """The chunk that the node wants. It is 0 after a reset."""
+
+
+@dataclass(frozen=True)
+class Poll(Message):
+    code = 8
+
+
+@dataclass(frozen=True)
+class Status(Message):
+    code = 9
+    uptime_s: int
+    reset: int
+    fault_address: int
+    fault_status: int
+    stack_headroom: int
+    windows: int
+    lost_windows: int
+    clipped_samples: int
+    sensor: int
+    storage: int
+    speed_kmh: float
+    """Negative if it is not known."""
+    verdict: int
+    why: int
+    probability: float
+    size_mm: float
+    since_s: float
+    alarms: int
+    action: int
+    """The place of the alarm's in `axle_core.actions.Action`."""
+    alarm_probability: float
+    alarm_size_mm: float
+    alarm_bound_mm: float
+    alarm_rate_hz: int
+    alarm_channels: int
+    radius_m: float
+    plan_mm: float
+    remove_mm: float
+    wheel: str
+
+
+@dataclass(frozen=True)
+class Configure(Message):
+    code = 10
+    radius_m: float
+    """0 if it is not known."""
+    plan_mm: float
+    remove_mm: float
+    wheel: str
+
+
+@dataclass(frozen=True)
+class Speed(Message):
+    code = 11
+    kmh: float
+
+
+@dataclass(frozen=True)
+class Clear(Message):
+    code = 12
+
+
+@dataclass(frozen=True)
+class Fetch(Message):
+    code = 13
+    offset: int
+
+
+@dataclass(frozen=True)
+class Samples(Message):
+    code = 14
+    data: bytes
+    """A chunk of the window behind the alarm. Past its end there is nothing."""
+
+
+MESSAGES = {kind.code: kind for kind in Message.__subclasses__()}
+QUESTIONS = (Hello, Start, Load, Poll, Configure, Speed, Clear, Fetch)
+ENUMERATIONS = (Clock, Reason, Reset, Sensor, Storage, Verdict, Why)
 
 
 def encode(message: Message, sequence: int) -> bytes:

@@ -7,13 +7,13 @@ import sys
 import click
 
 from axle_core.errors import CheckError, InputError
-from axle_host.commands import data, models, node
+from axle_host.commands import bench, data, field, models, node
 from axle_host.commands.options import BAD_INPUT, CHECK_FAILED, INTERRUPTED
 
-TRAINING_PACKAGES = ("torch", "onnxscript", "sklearn")
+EXTRAS = {"torch": "train", "onnxscript": "train", "sklearn": "train", "pyocd": "flash"}
 COMMANDS = [
     command
-    for module in (data, models, node)
+    for module in (data, models, node, bench, field)
     for command in vars(module).values()
     if isinstance(command, click.Command)
 ]
@@ -48,7 +48,8 @@ def main() -> None:
         click.echo(f"Error: {error}", err=True)
         sys.exit(CHECK_FAILED if isinstance(error, CheckError) else BAD_INPUT)
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_PACKAGES:
+        if error.name not in EXTRAS:
             raise
-        click.echo(f"Error: this command needs {error.name}. Run: pip install '.[train]'", err=True)
+        mend = f"pip install '.[{EXTRAS[error.name]}]'"
+        click.echo(f"Error: this command needs {error.name}. Run: {mend}", err=True)
         sys.exit(BAD_INPUT)

@@ -8,6 +8,7 @@ from axle_core.outputs import check_replaceable
 from axle_export.export import export
 from axle_firmware.board import Board, find_qemu
 from axle_firmware.build import build, model_flash_bytes
+from axle_host.reports import bench as bench_reports
 from axle_host.reports import data as data_reports
 from axle_host.reports import models as model_reports
 from axle_host.reports import node as reports
@@ -76,6 +77,6 @@ def demo(
         "equal the integer reference, and stay close to the float model.",
     )
     result = validate(bundle, emulate=BOARD)
-    say(str(reports.validation_report(result)))
+    say(str(bench_reports.validation_report(result)))
     say("\nThe wheels were simulated and the board was emulated.")
     return result

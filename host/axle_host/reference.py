@@ -23,9 +23,9 @@ FRAMES_PER_BATCH = 256
 
 @dataclass(frozen=True)
 class Expected:
-    """For one frame. Inputs and outputs are each frame's tensors, one after another."""
+    """For one frame. Its outputs are the tensors one after another."""
 
-    inputs: Array
+    input_crc: int
     layer_crcs: dict[int | None, int]
     outputs: Array
     float_outputs: Array | None
@@ -53,6 +53,19 @@ class Reference:
                         {t: v[index].ravel() for t, v in values.items() if t.data is None}
                     )
 
+    def silence(self) -> Array:
+        if self.signal:
+            return np.zeros(self.signal.frame_values, np.int16)
+        levels = [np.full(t.size, t.int8.zero_point, np.int8) for t in self.graph.inputs]
+        return np.concatenate(levels)
+
+    def layer_name(self, index: int) -> str:
+        return self.layers[index].name if index in self.layers else f"tensor {index}"
+
+    def dequantize(self, int8_outputs: Array) -> Array:
+        pairs = zip(self.graph.outputs, _split(int8_outputs, self.graph.outputs), strict=True)
+        return np.hstack([tensor.int8.dequantize(steps) for tensor, steps in pairs])
+
     def float_error(self, int8_outputs: Array, float_outputs: Array) -> FloatError:
         found, expected = (_split(x, self.graph.outputs) for x in (int8_outputs, float_outputs))
         return float_error(self.graph, found, expected, logits=self.signal is not None)
@@ -60,7 +73,7 @@ class Reference:
     def _expected(self, values: dict[Tensor, Array]) -> Expected:
         inputs = np.concatenate([values[tensor] for tensor in self.graph.inputs])
         return Expected(
-            inputs,
+            zlib.crc32(inputs.data),
             {index: zlib.crc32(values[tensor].data) for index, tensor in self.layers.items()},
             np.concatenate([values[tensor] for tensor in self.graph.outputs]),
             self._run_float(self.float_model, inputs) if self.float_model else None,

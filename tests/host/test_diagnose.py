@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
 
+from axle_core.actions import Action, Limits, action_for
 from axle_core.dataset import Entry, write_manifest
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED
 from axle_core.verdict import Finding
 from axle_export.export import export
 from axle_host.diagnosis import diagnose
-from axle_core.actions import Action, Limits, action_for
 from axle_host.validate import validate
 from axle_train.evaluation import evaluate
 from axle_train.simulator.campaign import simulate
@@ -32,15 +32,6 @@ HUM = np.sin(np.arange(20_000) * np.pi / 20)
 def campaign(folder, text, runs):
     (folder / "campaign.toml").write_text(text)
     return simulate(folder / "data", runs, 77, campaign=folder / "campaign.toml")
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """A minute of a healthy wheel at 80 km/h, and of one with a 40 mm flat."""
-    folder = tmp_path_factory.mktemp("wheel")
-    text = "duration_s = 60\n[speed]\nkmh = 80\nchanging_share = 0\n"
-    text += "[flat]\nlength_mm = 40\n[roughness]\nquiet_share = 0"
-    return [np.load(folder / "data" / entry.file) for entry in campaign(folder, text, 2)]
 
 
 def one(folder, values, hints=IN_G, model=None):

@@ -1,8 +1,7 @@
 """Training in stages: a contrastive encoder, the classifier, and the fault's size."""
 
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from axle_core.ahead import ahead
 from axle_core.arrays import Array
 from axle_core.front_end import Signal
 from axle_core.model import EpochResult
@@ -76,7 +76,7 @@ def fit(
             torch.manual_seed(rng.integers(2**62))
             learners.train()
             total = torch.zeros((), device=device)
-            batches = _ahead(lambda: _batch(windows, stage, rng, size_unit_mm), steps)  # noqa: B023
+            batches = ahead(_batch(windows, stage, rng, size_unit_mm) for _ in range(steps))
             title = f"{stage.title} epoch {number} of {stage.epochs}"
             for step, batch in enumerate(progress(batches, title, steps)):
                 share = (number - 1 + (step + 0.5) / steps) / stage.epochs
@@ -109,16 +109,6 @@ def torch_network(network: ResNet, signal: Signal, pooled: bool = False) -> Netw
 def accuracy(network: ResNet, signal: Signal, batch: Batch) -> float:
     logits = torch_network(network, signal)(batch.frames)[0]
     return float(np.mean(logits.argmax(axis=1) == batch.labels))
-
-
-def _ahead(make: Callable[[], list[Tensor]], count: int) -> Iterator[list[Tensor]]:
-    """Makes each batch while the one before is learnt."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(make)
-        for left in reversed(range(count)):
-            batch = coming.result()
-            coming = pool.submit(make) if left else coming
-            yield batch
 
 
 def _batch(

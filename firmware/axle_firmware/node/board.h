@@ -15,6 +15,7 @@ struct board_facts {
     uint32_t ticks_per_second;
     enum reset_code reset;
     uint32_t fault_address, fault_status; /* if a fault caused the reset */
+    uint32_t flash_bytes, ram_bytes;      /* that the image takes */
 };
 
 /* Starts the clock, the serial line, the watchdog, and calls of node_beat(). */

@@ -7,7 +7,9 @@
 
 #if AXLE_HAS_FRONT_END
 #include "front_end/front_end.h"
+#if AXLE_WATCHES
 #include "watch/screening.h"
+#endif
 
 static union {
     struct front_end front_end;

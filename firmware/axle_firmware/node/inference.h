@@ -8,7 +8,7 @@
 #include "settings.h"
 
 struct inference {
-    struct message_result result;
+    struct message_result result; /* with the next two, it is the message */
     int8_t outputs[AXLE_OUTPUT_TOTAL_BYTES];
     uint8_t layers[AXLE_KERNEL_COUNT * sizeof(struct layer_check) + 1];
     uint32_t layer_bytes;

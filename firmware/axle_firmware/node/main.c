@@ -71,6 +71,8 @@ static void identify(void)
         .ticks_per_second = board.ticks_per_second,
         .board = AXLE_BOARD,
         .watches_for = AXLE_WATCHES_FOR,
+        .flash_bytes = board.flash_bytes,
+        .ram_bytes = board.ram_bytes,
     };
     memcpy(reply.identity.tflite_sha256, AXLE_TFLITE_SHA256, sizeof reply.identity.tflite_sha256);
     memcpy(reply.identity.firmware_sha256, AXLE_FIRMWARE_SHA256, sizeof reply.identity.tflite_sha256);

@@ -121,8 +121,8 @@ def diagnose(
     **options: Any,
 ) -> None:
     """Give each wheel in recordings, data sets or folders a verdict, a size and an action."""
-    from axle_host.diagnosis import diagnose
     from axle_core.actions import Limits
+    from axle_host.diagnosis import diagnose
 
     readable = False
     for diagnosis in diagnose(limits=Limits(flat_limits, radius_limits), **options):

@@ -8,18 +8,18 @@ import click
 
 from axle_core.errors import CheckError
 from axle_host.commands.options import (
+    BOARDS,
     CHECK_FAILED,
     EXISTING,
     FOLDER,
     MODEL,
+    baud_option,
     json_option,
     out_option,
     recording_options,
     show,
 )
 from axle_host.reports import node as reports
-
-BOARDS = "nucleo-f429zi or native."
 
 
 @click.command()
@@ -70,28 +70,29 @@ def build(bundle: Path, board: str, as_json: bool) -> None:
 @click.command()
 @click.argument("bundle", type=EXISTING)
 @click.option("--board", required=True, help=BOARDS)
-def emulate(bundle: Path, board: str) -> None:
+@click.option("--play", type=EXISTING, help="A recording for its sensor to play, over and over.")
+@recording_options
+def emulate(bundle: Path, board: str, play: Path | None, hints: Any) -> None:
     """Run a virtual node until stopped, and print its serial port."""
     from axle_firmware.emulator import emulate
+    from axle_firmware.playback import Playback
 
-    with emulate(bundle, board) as node:
+    playback = Playback.of_recording(bundle, play, hints) if play else None
+    with emulate(bundle, board, playback) as node:
         click.echo(node.port)
         raise CheckError(f"The node ended by itself, with status {node.process.wait()}.")
 
 
 @click.command()
 @click.argument("bundle", type=EXISTING)
-@click.option("--port", help="The serial port of a node.")
-@click.option("--emulate", metavar="BOARD", help=f"Start a virtual node: {BOARDS}")
-@click.option(
-    "--data", type=EXISTING, multiple=True, help="A recording or a folder. May be repeated."
-)
+@click.option("--board", required=True, help="nucleo-f429zi.")
+@click.option("--probe", metavar="ID", help="Part of a probe's id, if several are connected.")
+@click.option("--port", help="The node's serial port.  [default: the probe's own]")
+@click.option("--under-reset", is_flag=True, help="For a chip that sleeps, and seems dead.")
+@baud_option
 @json_option
-@recording_options
-def validate(bundle: Path, as_json: bool, **options: Any) -> None:
-    """Check a node against the integer reference and the float model."""
-    from axle_host.validate import validate
+def flash(bundle: Path, as_json: bool, **options: Any) -> None:
+    """Build the firmware, write it to a board, read it back, and ask the node who it is."""
+    from axle_host.flashing import flash
 
-    result = validate(bundle, **options)
-    show(reports.validation_report(result), as_json)
-    sys.exit(0 if result.passed else CHECK_FAILED)
+    show(reports.flash_report(flash(bundle, **options)), as_json)

@@ -26,11 +26,15 @@ class _ModelPath(click.Path):
 
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+BOARDS = "nucleo-f429zi, mps3-an547 or native."
+FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 MODEL = _ModelPath(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+port_option = click.option("--port", required=True, help="The node's serial port.")
+baud_option = click.option("--baud", type=click.IntRange(1200, 10**8), default=115200)
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32), default=0)
 
 

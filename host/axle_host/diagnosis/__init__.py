@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from axle_core.actions import Action, Limits, action_for
 from axle_core.cluster import map_on_dask
 from axle_core.dataset import Entry, find_manifest, find_recordings, is_recording, read_manifest
 from axle_core.errors import InputError
@@ -22,7 +23,6 @@ from axle_core.subjects import (
 )
 from axle_core.verdict import UNKNOWN, Finding, judge
 from axle_export.scoring import Int8Model, Network, score
-from axle_core.actions import Action, Limits, action_for
 from axle_host.diagnosis.result import Diagnosis
 
 SLOWEST_LOGGER_HZ = 1000  # that the simulator has

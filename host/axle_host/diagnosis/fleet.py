@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from axle_core.actions import Action
 from axle_core.model import HEALTHY
 from axle_core.pages import Grid, Section, Trend, percent, write_page
 from axle_core.table import write_rows
 from axle_core.verdict import UNKNOWN
-from axle_core.actions import Action
 from axle_host.diagnosis.identity import date_of, wheel_of
 from axle_host.diagnosis.result import Diagnosis
 

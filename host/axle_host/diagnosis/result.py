@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from axle_core.actions import Action, upper_bound_mm
 from axle_core.dataset import Entry
 from axle_core.verdict import Finding
-from axle_core.actions import Action, upper_bound_mm
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 Rows = list[tuple[str, str]]
 
-LABEL_WIDTH = 12
+LABEL_WIDTH, NAME_WIDTH = 12, 36
 
 
 @dataclass(frozen=True)
@@ -21,3 +21,13 @@ class Report:
         return "\n".join(
             [self.title, *(f"  {key:{LABEL_WIDTH}} {text}" for key, text in self.rows)]
         )
+
+
+def printable(text: str) -> str:
+    """Text from a file or a node, made harmless to a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def layer_title(name: str) -> str:
+    """Without its start, which converters fill with the path of every layer before."""
+    return printable(name)[-NAME_WIDTH:]

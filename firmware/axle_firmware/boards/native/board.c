@@ -52,11 +52,13 @@ struct board_facts board_start(void)
     struct fake_flash *const flash = map_file("AXLENODE_FLASH", sizeof forgetful);
     const char *const cut = getenv("AXLENODE_CUT_POWER_AFTER");
     if (cut) words_until_cut = atol(cut);
-    if (playback) is_rushed = rushed_beats = playback->rushed_beats;
+    if (playback) rushed_beats = playback->rushed_beats;
+    is_rushed = rushed_beats > 0;
     fake_sensors_start(playback);
     fake_flash_start(flash ? flash : &forgetful, cut_power_when_due);
     last_beat_us = microseconds();
-    return (struct board_facts){CLOCK_HOST, MICROSECONDS, RESET_POWER, 0, 0};
+    return (struct board_facts){.clock = CLOCK_HOST, .ticks_per_second = MICROSECONDS,
+                                .reset = RESET_POWER};
 }
 
 /* There are no interrupts, so a beat comes when the node asks the time or rests. After a rush the

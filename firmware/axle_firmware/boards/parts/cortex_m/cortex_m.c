@@ -24,7 +24,7 @@
 enum { MAX_POLLS = 200000, STACKED_PC = 6, STACKED_WORDS = 8 };
 
 extern uint32_t stack_bottom[], stack_top[];
-extern char data_start[], data_end[], data_image[], bss_start[], bss_end[];
+extern char flash_start[], data_start[], data_end[], data_image[], bss_start[], bss_end[];
 
 int main(void);
 
@@ -54,7 +54,7 @@ __attribute__((used)) void record_fault(const uint32_t *stacked)
     restart();
 }
 
-/* The stack may be what failed. Its middle is safe, and spares the record at either end. */
+/* The stack may be what failed. Its low end is safe, and spares what the core stacked. */
 __attribute__((naked)) static void fault_handler(void)
 {
     __asm__("mov r0, sp\nldr r1, =stack_bottom + 512\nmov sp, r1\nb record_fault\n.ltorg");
@@ -88,9 +88,16 @@ __attribute__((used, section(".vectors"))) static const struct {
 
 struct board_facts cortex_m_start(enum clock_code clock, uint32_t hz, enum reset_code reset, int irq)
 {
-    struct board_facts facts = {clock, hz, reset, 0, 0};
-    if (fault.mark == FAULT_MARK)
-        facts = (struct board_facts){clock, hz, RESET_FAULT, fault.address, fault.status};
+    const bool faulted = fault.mark == FAULT_MARK;
+    const struct board_facts facts = {
+        .clock = clock,
+        .ticks_per_second = hz,
+        .reset = faulted ? RESET_FAULT : reset,
+        .fault_address = faulted ? fault.address : 0,
+        .fault_status = faulted ? fault.status : 0,
+        .flash_bytes = (uint32_t)(data_image - flash_start + (data_end - data_start)),
+        .ram_bytes = (uint32_t)(bss_end - (char *)stack_bottom),
+    };
     fault.mark = 0;
     serial_irq = irq;
     NVIC_ISER(irq) = 1u << irq % 32;

@@ -3,6 +3,7 @@ ENTRY(reset_handler)
 
 SECTIONS {
     .text : {
+        flash_start = .;
         KEEP(*(.vectors))
         KEEP(*(.vectors.board))
         *(.text*)
