@@ -6,7 +6,7 @@ Tensors are channels last. An array that holds a tensor has one more axis in fro
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar
@@ -179,6 +179,10 @@ class Activated(Rescaling):
         return clamped
 
 
+Shortcuts = dict[Operator, Callable[..., Array]]
+"""Functions of int8 arrays that stand in for `run_int8`."""
+
+
 @dataclass
 class Graph:
     inputs: list[Tensor]
@@ -202,7 +206,9 @@ class Graph:
                 readers[tensor].append(op)
         return readers
 
-    def trace(self, inputs: Sequence[Array]) -> Iterator[dict[Tensor, Array]]:
+    def trace(
+        self, inputs: Sequence[Array], shortcuts: Shortcuts | None = None
+    ) -> Iterator[dict[Tensor, Array]]:
         """Every tensor's values, for a few frames at a time so that memory stays bounded."""
         tensors = self.tensors
         constants = {t: t.data[None] for t in tensors if t.data is not None}
@@ -214,13 +220,17 @@ class Graph:
             }
             for op in self.operators:
                 operands = [values[tensor] for tensor in op.inputs]
-                if op.output.quantization:
+                if shortcuts and op in shortcuts:
+                    result = shortcuts[op](*operands).astype(np.int8, copy=False)
+                elif op.output.quantization:
                     result = op.run_int8(*(x.astype(np.int64) for x in operands)).astype(np.int8)
                 else:
                     result = op.run_float(*operands)
                 values[op.output] = result.reshape(-1, *op.output.shape)
             yield values
 
-    def run(self, inputs: Sequence[Array]) -> list[Array]:
-        batches = [[values[tensor] for tensor in self.outputs] for values in self.trace(inputs)]
+    def run(self, inputs: Sequence[Array], shortcuts: Shortcuts | None = None) -> list[Array]:
+        batches = [
+            [values[tensor] for tensor in self.outputs] for values in self.trace(inputs, shortcuts)
+        ]
         return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

@@ -1,15 +1,11 @@
 """A trained model's answers on the host, in int8 or in float, without torch."""
 
-import contextlib
-import os
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from axle_core import bundle
 from axle_core.arrays import Array
@@ -20,13 +16,10 @@ from axle_core.progress import progress
 from axle_core.screening import screen
 from axle_core.subjects import Subject
 from axle_core.verdict import WindowScores
-from axle_export.graph import Quantization
 from axle_export.tflite.reader import load_tflite, parse_tflite
 
 Network = Callable[[Array], list[Array]]
 """From frames to each output, [frames, values]."""
-
-_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -60,23 +53,16 @@ class Int8Model:
         return cls(card, tflite, float_path)
 
     def network(self) -> Network:
-        """For one thread. LiteRT is fast, but rounds a few steps away from the node's result."""
-        with _starting, _quiet_standard_error():
-            interpreter = Interpreter(model_content=self.tflite, num_threads=1)
-            interpreter.allocate_tensors()
-        (source,), results = interpreter.get_input_details(), interpreter.get_output_details()
+        """Its outputs are the node's, to the byte."""
+        from axle_export.shortcuts import find_shortcuts  # numba takes a while to import
+
+        graph = parse_tflite(self.tflite, "The model")
+        shortcuts = find_shortcuts(graph)
 
         def run(frames: Array) -> list[Array]:
-            outputs = [np.empty((len(frames), result["shape"].prod())) for result in results]
-            for index, planes in enumerate(self.card.signal.int8_input(frames)):
-                interpreter.set_tensor(source["index"], planes.reshape(source["shape"]))
-                interpreter.invoke()
-                for output, result in zip(outputs, results, strict=True):
-                    output[index] = interpreter.get_tensor(result["index"]).ravel()
-            return [
-                Quantization(*result["quantization"]).dequantize(output)
-                for output, result in zip(outputs, results, strict=True)
-            ]
+            outputs = graph.run([self.card.signal.int8_input(frames)], shortcuts)
+            pairs = zip(graph.outputs, outputs, strict=True)
+            return [t.int8.dequantize(steps).reshape(len(frames), -1) for t, steps in pairs]
 
         return run
 
@@ -111,16 +97,3 @@ def score(
     return WindowScores(
         np.concatenate(starts), logits, sizes_mm, np.concatenate(doubts), subject.loss(signal)
     )
-
-
-@contextlib.contextmanager
-def _quiet_standard_error() -> Iterator[None]:
-    """LiteRT announces its delegate from C++, and has no setting against that."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

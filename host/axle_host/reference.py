@@ -16,6 +16,7 @@ from axle_export.accuracy import float_error
 from axle_export.graph import Tensor
 from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.layout import channels_first
+from axle_export.shortcuts import find_shortcuts
 from axle_export.tflite.reader import read_tflite
 
 FRAMES_PER_BATCH = 256
@@ -37,6 +38,7 @@ class Reference:
         self.graph = read_tflite(bundle.folder / TFLITE)
         self.tflite_sha256 = file_sha256(bundle.folder / TFLITE)
         self.float_model = FloatModel(bundle.folder / FLOAT_MODEL) if bundle.card.budget else None
+        self._shortcuts = find_shortcuts(self.graph) if self.signal else None
         self.layers = {op.output.index: op.output for op in self.graph.operators}
         self.output_bytes = sum(tensor.size for tensor in self.graph.outputs)
         input_bytes = sum(tensor.size for tensor in self.graph.inputs)
@@ -47,7 +49,7 @@ class Reference:
         for part in parts(frames, rows=FRAMES_PER_BATCH):
             batch = frames[part]
             inputs = self.signal.int8_input(batch).reshape(len(batch), -1) if self.signal else batch
-            for values in self.graph.trace(_split(inputs, self.graph.inputs)):
+            for values in self.graph.trace(_split(inputs, self.graph.inputs), self._shortcuts):
                 for index in range(len(values[self.graph.inputs[0]])):
                     yield self._expected(
                         {t: v[index].ravel() for t, v in values.items() if t.data is None}

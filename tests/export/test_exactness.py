@@ -9,6 +9,7 @@ from axle_export.graph import Activation, Quantization
 from axle_export.operators import elementwise
 from axle_export.operators.convolution import Axis, Dense
 from axle_export.operators.mean import Mean
+from axle_export.shortcuts import find_shortcuts
 from axle_export.tflite.reader import parse_tflite
 from axle_export.tflite.writer import write_tflite
 from support.blocks import random_block, threshold_tail
@@ -24,8 +25,10 @@ ALL_VALUES = np.arange(-128, 128, dtype=np.int8)
 def assert_reference_exact(graph, frames):
     tflite, rng = write_tflite(graph), np.random.default_rng(0)
     inputs = [rng.integers(-128, 128, (frames, t.size), dtype=np.int8) for t in graph.inputs]
-    found = [output.reshape(frames, -1) for output in parse_tflite(tflite, "random").run(inputs)]
-    np.testing.assert_array_equal(np.hstack(found), run_tflm(tflite, graph, np.hstack(inputs)))
+    expected, parsed = run_tflm(tflite, graph, np.hstack(inputs)), parse_tflite(tflite, "random")
+    for shortcuts in (None, find_shortcuts(parsed)):
+        found = [output.reshape(frames, -1) for output in parsed.run(inputs, shortcuts)]
+        np.testing.assert_array_equal(np.hstack(found), expected)
 
 
 @pytest.mark.parametrize("seed", range(FILES))

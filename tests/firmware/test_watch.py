@@ -110,18 +110,18 @@ def test_a_speed_of_zero_from_the_host_means_standing(elf, wheel):
 
 
 @pytest.mark.parametrize(
-    ("mishap", "states"),
+    ("mishap", "state"),
     [
-        (Mishap.UNPLUGGED, {"absent"}),
-        (Mishap.SILENT, {"silent"}),
-        (Mishap.STUCK, {"stuck"}),
-        (Mishap.OVERRUN, {"overrun"}),
+        (Mishap.UNPLUGGED, "absent"),
+        (Mishap.SILENT, "silent"),
+        (Mishap.STUCK, "stuck"),
+        (Mishap.OVERRUN, "overrun"),
     ],
 )
-def test_a_failing_sensor_is_named_clears_no_wheel_and_may_recover(mishap, states, elf, wheel):
+def test_a_failing_sensor_is_named_clears_no_wheel_and_may_recover(mishap, state, elf, wheel):
     during = reading_after(elf, playing(wheel[0], rush_s=20, mishap=mishap, mishap_s=(12, 99)))
-    assert during["sensor"] in states and during["verdict"] == "unknown"
-    after = reading_after(elf, playing(wheel[0], rush_s=30, mishap=mishap, mishap_s=(5, 5.4)))
+    assert during["sensor"] == state and during["verdict"] == "unknown"
+    after = reading_after(elf, playing(wheel[0], rush_s=30, mishap=mishap, mishap_s=(5, 5.9)))
     assert (after["sensor"], after["verdict"]) == ("sound", "healthy") and after["lost_windows"]
 
 

@@ -17,6 +17,8 @@ class LayerNames:
             scopes = re.findall("'([^']+)'", str(notes.get(SCOPES, "")).replace("''", ""))
             for name in node.output:
                 layer = "/".join([*scopes[-2:-1], name]) if scopes else node.name
+                if layer.startswith("node_") and "/" in name:  # as `train` writes them
+                    layer = name
                 self._layers[name] = layer or name
                 if name.isdigit() or name in scopes[-1:]:
                     self._automatic.add(name)

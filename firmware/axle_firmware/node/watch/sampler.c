@@ -35,6 +35,7 @@ static struct {
 
 static int16_t rings[FRONT_CHANNELS][RING];
 static volatile uint32_t clipped_samples;
+static volatile int beats_until_report; /* trouble that recurs costs a window only as time passes */
 
 /* Once the interrupt sets this it touches nothing, until the main loop has begun a new run. */
 static volatile enum sensor_code trouble;
@@ -83,6 +84,7 @@ static bool reset_sensors(void)
 
 void sampler_beat(void)
 {
+    if (beats_until_report) beats_until_report--;
     if (trouble) return;
     if (run.beats == 0) {
         if (reset_sensors()) run.beats++;
@@ -127,6 +129,8 @@ bool sampler_take(int16_t *frame, enum sensor_code *state)
         memset(&run, 0, sizeof run);
         atomic_signal_fence(memory_order_seq_cst);
         trouble = SENSOR_SOUND;
+        if (beats_until_report) return false;
+        beats_until_report = WINDOW_BEATS;
         return true;
     }
     const uint32_t taken = run.taken;
