@@ -37,13 +37,14 @@ def float_error(
 def layer_errors(exact: Graph, quantised: Graph, inputs: Sequence[Array]) -> dict[str, float]:
     """The RMS error that has built up at each layer, as a share of the layer's RMS."""
     steps = [t.int8.quantize(frames) for t, frames in zip(quantised.inputs, inputs, strict=True)]
-    pairs = [
-        (a.output, b.output) for a, b in zip(exact.operators, quantised.operators, strict=True)
-    ]
+    named = {(op.output.name, op.output.shape): op.output for op in quantised.operators}
+    pairs = [(t, named[key]) for t in exact.tensors if (key := (t.name, t.shape)) in named]
+    pairs += zip(exact.outputs, quantised.outputs, strict=True)
     noise, power = np.zeros((2, len(pairs)))
     for floats, integers in zip(exact.trace(inputs), quantised.trace(steps), strict=True):
         for index, (real, int8) in enumerate(pairs):
-            noise[index] += np.square(int8.int8.dequantize(integers[int8]) - floats[real]).sum()
+            found = int8.int8.dequantize(integers[int8]).reshape(floats[real].shape)
+            noise[index] += np.square(found - floats[real]).sum()
             power[index] += np.square(floats[real]).sum()
     shares = np.sqrt(noise / np.where(power > 0, power, 1))
     return {tensor.name: float(share) for (tensor, _), share in zip(pairs, shares, strict=True)}

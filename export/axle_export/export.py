@@ -121,10 +121,13 @@ def export(
 
 
 def trained_tflite(trained: Model) -> bytes:
-    """The `.tflite` that `export` writes for this model, without its checks."""
+    """The one in its folder, so that a node computes what `evaluate` scored. Or else a new one."""
+    if (stored := trained.folder / bundle.TFLITE).exists():
+        return load_tflite(stored)
+    network = FloatModel(trained.network_path)
     calibration = trained.card.signal.float_input(trained.frames(model.CALIBRATION_FRAMES))
-    exact = read_onnx(FloatModel(trained.network_path))
-    return write_tflite(quantize(exact, [channels_last(calibration)], FRONT_END_INPUT))
+    _check_calibration(network, calibration, trained.folder / model.CALIBRATION_FRAMES)
+    return write_tflite(quantize(read_onnx(network), [channels_last(calibration)], FRONT_END_INPUT))
 
 
 def _convert(source: Path, calibration: Path | None) -> _Converted:
@@ -144,19 +147,20 @@ def _convert(source: Path, calibration: Path | None) -> _Converted:
 
 def _from_trained(trained: Model) -> _Converted:
     signal, frames = trained.card.signal, trained.frames(model.CHECK_FRAMES)
-    network = FloatModel(trained.network_path)
-    calibration = signal.float_input(trained.frames(model.CALIBRATION_FRAMES))
-    _check_calibration(network, calibration, trained.folder / model.CALIBRATION_FRAMES)
-    graph, error, by_layer = _quantize_and_check(
-        network, calibration, signal.float_input(frames), from_front_end=True
-    )
-    return _Converted(write_tflite(graph), frames, network, trained.card, error, by_layer)
+    network, tflite = FloatModel(trained.network_path), trained_tflite(trained)
+    exact, graph = read_onnx(network), parse_tflite(tflite, str(trained.folder / bundle.TFLITE))
+    if graph.sizes != exact.sizes:
+        raise InputError(f"{trained.folder} mixes files of several models. Restore it.")
+    error, by_layer = _check(network, exact, graph, signal.float_input(frames), logits=True)
+    return _Converted(tflite, frames, network, trained.card, error, by_layer)
 
 
 def _from_onnx(source: Path, calibration: Path) -> _Converted:
     network, inputs = FloatModel(source), load_array(calibration).astype(np.float32)
     _check_calibration(network, inputs, calibration)
-    graph, error, by_layer = _quantize_and_check(network, inputs, inputs, from_front_end=False)
+    exact = read_onnx(network)
+    graph = quantize(exact, [channels_last(inputs)])
+    error, by_layer = _check(network, exact, graph, inputs, logits=False)
     spread = inputs[:: -(-len(inputs) // TENSOR_FRAMES)]
     frames = graph.inputs[0].int8.quantize(channels_last(spread)).reshape(len(spread), -1)
     return _Converted(write_tflite(graph), frames, network, None, error, by_layer)
@@ -172,17 +176,16 @@ def _check_calibration(network: FloatModel, inputs: Array, path: Path) -> None:
         raise InputError(f"The frames of {path} are all the same. Calibrate on real inputs.")
 
 
-def _quantize_and_check(
-    network: FloatModel, calibration: Array, check: Array, from_front_end: bool
-) -> tuple[Graph, FloatError, dict[str, float]]:
-    exact, inputs, expected = read_onnx(network), [channels_last(check)], network.run(check)
-    fixed_input = FRONT_END_INPUT if from_front_end else None
-    graph = quantize(exact, [channels_last(calibration)], fixed_input)
+def _check(
+    network: FloatModel, exact: Graph, graph: Graph, frames: Array, logits: bool
+) -> tuple[FloatError, dict[str, float]]:
+    """`exact` is our reading of the network, and `graph` its int8 form."""
+    inputs, expected = [channels_last(frames)], network.run(frames)
     for ours, theirs in zip(exact.run(inputs), expected, strict=True):
         if not np.allclose(ours, theirs, rtol=0, atol=FLOAT_TOLERANCE * np.abs(theirs).max()):
             raise CheckError(f"axlenode misreads {network.path}: ONNX Runtime gives other results.")
     found = graph.run([graph.inputs[0].int8.quantize(inputs[0])])
-    error = float_error(graph, found, expected, logits=from_front_end)
+    error = float_error(graph, found, expected, logits)
     by_layer = layer_errors(exact, graph, inputs)
     if not Budget().allows(error):
         worst = max(by_layer, key=by_layer.__getitem__)
@@ -190,7 +193,7 @@ def _quantize_and_check(
             f"Int8 is too far from float: {Budget().describe(error)}. The error is largest at "
             f"{worst} ({by_layer[worst]:.0%}). Look for outliers in the calibration data."
         )
-    return graph, error, by_layer
+    return error, by_layer
 
 
 def _noise_frames(graph: Graph) -> Array:

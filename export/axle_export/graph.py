@@ -199,6 +199,11 @@ class Graph:
     def macs(self) -> int:
         return sum(op.macs for op in self.operators)
 
+    @property
+    def sizes(self) -> list[list[int]]:
+        """Of the inputs, and of the outputs."""
+        return [[tensor.size for tensor in side] for side in (self.inputs, self.outputs)]
+
     def readers(self) -> dict[Tensor, list[Operator]]:
         readers = defaultdict(list)
         for op in self.operators:

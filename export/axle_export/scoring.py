@@ -46,9 +46,8 @@ class Int8Model:
                 return cls(card, trained_tflite(trained), float_path)
         tflite = load_tflite(folder / bundle.TFLITE)
         graph = parse_tflite(tflite, str(folder / bundle.TFLITE))
-        sizes = [[tensor.size for tensor in side] for side in (graph.inputs, graph.outputs)]
         outputs = [len(card.classes), 1][: 2 if card.sizing else 1]
-        if sizes != [[card.signal.window * card.signal.planes], outputs]:
+        if graph.sizes != [[card.signal.window * card.signal.planes], outputs]:
             raise InputError(f"{folder} mixes files of several models. Restore it.")
         return cls(card, tflite, float_path)
 

@@ -174,5 +174,5 @@ def test_a_model_may_share_a_name_with_part_of_the_node(name, tmp_path):
 
 
 def test_a_model_that_does_not_fit_is_refused_with_what_it_needs(tmp_path):
-    with pytest.raises(InputError, match=r"needs 28\d,\d+ bytes of RAM, and 131,072 are available"):
+    with pytest.raises(InputError, match=r"needs 42\d,\d+ bytes of RAM, and 131,072 are available"):
         build(one_layer_bundle(140_000, tmp_path).folder, "nucleo-f429zi")

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "board.h"
-#include "link.h"
 
 #if AXLE_HAS_FRONT_END
 #include "front_end/front_end.h"
@@ -58,7 +57,7 @@ static void fill_inputs(const void *frame)
 #endif
 }
 
-const struct inference *infer(const void *frame, float speed_kmh, bool checked)
+struct inference *infer(const void *frame, float speed_kmh, bool checked)
 {
     struct message_result *const result = &answer.result;
     *result = (struct message_result){0};

@@ -4,19 +4,22 @@
 
 #include <stdbool.h>
 
+#include "link.h"
 #include "protocol.h"
 #include "settings.h"
 
+/* It starts with the packet for the host, which may be too large to copy. */
 struct inference {
-    struct message_result result; /* with the next two, it is the message */
+    struct packet_header header;
+    struct message_result result;
     int8_t outputs[AXLE_OUTPUT_TOTAL_BYTES];
-    uint8_t layers[AXLE_KERNEL_COUNT * sizeof(struct layer_check) + 1];
+    uint8_t layers[AXLE_KERNEL_COUNT * sizeof(struct layer_check) + LINK_CHECKSUM_BYTES];
     uint32_t layer_bytes;
     enum doubt_code doubt;
 };
 
 /* `frame` starts on a word. With `checked`, the input and each layer get a checksum. A speed that
  * is not known is negative. The answer is valid until the next call. */
-const struct inference *infer(const void *frame, float speed_kmh, bool checked);
+struct inference *infer(const void *frame, float speed_kmh, bool checked);
 
 #endif

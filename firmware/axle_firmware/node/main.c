@@ -3,7 +3,6 @@
 
 #include "board.h"
 #include "inference.h"
-#include "link.h"
 #include "watch/watch.h"
 
 enum { BYTES_BETWEEN_LOOKS = 256 }; /* so that a chattering line cannot starve the watch */
@@ -30,7 +29,7 @@ static struct {
         struct message_refusal refusal;
         struct message_loaded loaded;
         struct message_status status;
-        uint8_t bytes[sizeof(struct inference) + CHUNK_BYTES];
+        uint8_t bytes[CHUNK_BYTES];
     };
     uint8_t room_for_checksum[LINK_CHECKSUM_BYTES];
 } reply;
@@ -117,10 +116,9 @@ static void load(size_t count)
         return;
     }
     loaded_bytes = 0;
-    const struct inference *done = infer(host_frame, -1, true);
-    const size_t length = offsetof(struct inference, layers) + done->layer_bytes;
-    memcpy(reply.bytes, done, length);
-    answer(MESSAGE_RESULT, length);
+    struct inference *const done = infer(host_frame, -1, true);
+    done->header = (struct packet_header){MESSAGE_RESULT, request.header.sequence};
+    link_send((uint8_t *)done, offsetof(struct inference, layers) + done->layer_bytes);
 }
 
 static void fetch(void)
