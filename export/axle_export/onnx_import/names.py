@@ -17,7 +17,7 @@ class LayerNames:
             scopes = re.findall("'([^']+)'", str(notes.get(SCOPES, "")).replace("''", ""))
             for name in node.output:
                 layer = "/".join([*scopes[-2:-1], name]) if scopes else node.name
-                if layer.startswith("node_") and "/" in name:  # as `train` writes them
+                if layer.startswith("node_"):  # the exporter made it up, and `train` names values
                     layer = name
                 self._layers[name] = layer or name
                 if name.isdigit() or name in scopes[-1:]:
