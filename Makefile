@@ -60,3 +60,16 @@ against-converter: setup .venvs/tensorflow/.installed
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
+
+# The long forms of tests that `make test` runs briefly.
+.PHONY: many-graphs fuzz soak
+
+many-graphs: setup
+	$(BIN)/python tests/many_graphs.py 10000
+
+fuzz: setup
+	AXLENODE_FUZZ_PACKETS=10000000 $(BIN)/pytest tests/firmware/test_endurance.py -k no_packet
+	AXLENODE_MUTANTS=3000 $(BIN)/pytest tests/export/test_fuzz.py
+
+soak: setup
+	AXLENODE_SOAK_HOURS=24 $(BIN)/pytest tests/firmware/test_watch.py -k long_watch

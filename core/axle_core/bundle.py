@@ -32,6 +32,8 @@ class BundleCard(Document):
     """None when the source was already int8, so that there is no float model."""
     model: ModelCard | None
     """None when the source was a bare network, which takes tensors instead of sensor frames."""
+    calibration_sha256: str | None = None
+    """Of the file that an `.onnx` model was calibrated on. A trained folder holds its own."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From a model to a bundle."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from axle_core.bundle import BundleCard
 from axle_core.errors import CheckError, InputError
 from axle_core.front_end import STEPS_PER_UNIT
 from axle_core.model import SHIPPED, Model, ModelCard
-from axle_core.outputs import output_folder
+from axle_core.outputs import file_sha256, output_folder
 from axle_export.accuracy import float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
 from axle_export.compiler.emit import Layer, compile_graph, tflm_array
@@ -38,6 +39,7 @@ class ExportReport:
     constant_bytes: int
     tflite_bytes: int
     operators: int
+    operator_kinds: dict[str, int]
     kernels: int
     macs: int
     error: FloatError | None
@@ -103,6 +105,7 @@ def export(
             input_bytes=sum(tensor.size for tensor in graph.inputs),
             budget=Budget() if converted.float_model else None,
             model=converted.model_card,
+            calibration_sha256=file_sha256(calibration) if calibration else None,
         )
         card.write(folder / bundle.CARD)
     return ExportReport(
@@ -111,6 +114,7 @@ def export(
         constant_bytes=program.constant_bytes,
         tflite_bytes=len(converted.tflite),
         operators=len(graph.operators),
+        operator_kinds=dict(Counter(op.kind for op in graph.operators).most_common()),
         kernels=len(program.layers),
         macs=graph.macs,
         error=converted.error,

@@ -47,3 +47,13 @@ def resampling_filters(signal: Signal) -> Array:
     running = np.cumsum(shapes, axis=1) / shapes.sum(axis=1, keepdims=True)
     filters: Array = np.diff((running * 2**FILTER_BITS).round().astype(int), prepend=0)
     return filters
+
+
+def resample_as_the_node(counts: Array, signal: Signal) -> Array:
+    """The reference for `resampler.c`, from the first output whose filter is full."""
+    filters, ratio = resampling_filters(signal), SENSOR_HZ / signal.rate_hz
+    windows = np.lib.stride_tricks.sliding_window_view(counts, filters.shape[1])
+    places = (np.arange(int(len(windows) / ratio)) * ratio * PHASES).round().astype(int)
+    sums = (windows[places // PHASES] * filters[places % PHASES]).sum(axis=1)
+    outputs: Array = (sums + 2 ** (FILTER_BITS - 1)) >> FILTER_BITS
+    return outputs

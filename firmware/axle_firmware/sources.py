@@ -16,7 +16,7 @@ def node_sources(bundle: Bundle) -> list[Path]:
 
 def firmware_sha256(bundle: Bundle) -> str:
     """Of the bundle's card and C as they lie on disk, and of the node's own. It is on any board."""
-    digest = hashlib.sha256(bundle.card.model_dump_json(exclude={"budget"}).encode())
+    digest = hashlib.sha256(bundle.card.model_dump_json(include={"name", "model"}).encode())
     for path in [
         *sorted((bundle.folder / C_FOLDER).glob("*.[chS]")),
         *sorted(HERE.glob("node/**/*.[ch]")),

@@ -42,14 +42,8 @@ def wheelset(tmp_path_factory):
 
 def as_the_node_samples(playback):
     """What should reach the model, in g, if no sample is lost."""
-    filters, ratio = sensing.resampling_filters(SIGNAL), sensing.SENSOR_HZ / SIGNAL.rate_hz
     counts = (playback.accelerations_g[:, 0, 1] * 10).round().astype(int) * 16
-    places = (
-        (np.arange(int(len(counts) / ratio) - 100) * ratio * sensing.PHASES).round().astype(int)
-    )
-    windows = np.lib.stride_tricks.sliding_window_view(counts, filters.shape[1])
-    sums = (windows[places // sensing.PHASES] * filters[places % sensing.PHASES]).sum(axis=1)
-    return ((sums + 2**13) >> 14) / 160
+    return sensing.resample_as_the_node(counts, SIGNAL) / 160
 
 
 @pytest.mark.parametrize(("hertz", "gain"), [(30, 1), (700, 1), (1200, 0), (1590, 0)])

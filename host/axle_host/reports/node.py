@@ -29,6 +29,7 @@ def export_report(report: ExportReport, flash_bytes: int | None, out: Path) -> R
             f"{report.macs:,} MACs; {report.operators} operators in {report.kernels} kernels",
         ),
     ]
+    rows.append(("", ", ".join(f"{n} {kind}" for kind, n in report.operator_kinds.items())))
     if report.error and report.card.budget:
         rows.append(("float", report.card.budget.describe(report.error)))
         worst = max(report.layer_errors, key=report.layer_errors.__getitem__)
