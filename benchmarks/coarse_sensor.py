@@ -35,9 +35,7 @@ def main(path: str) -> None:
     card, network, depths = model.card, model.network(), data["flat_depth_mm"]
     chosen = (depths == 0) | (depths >= DEEP_MM)
     runs, deep = data["accel_centi_g"][chosen] / 100, depths[chosen] > 0
-    print(
-        "| clock | found at 1 % false alarms | verdict `flat` | healthy wheels condemned | cleared |"
-    )
+    print("| clock | found at 1 % false alarms | verdict `flat` | healthy condemned | cleared |")
     print("|---|" + "--:|" * 4)
     for error in (-0.05, 0.05):
         probabilities, verdicts = np.zeros(len(runs)), np.zeros(len(runs), object)
