@@ -17,7 +17,7 @@ from axle_core.model import SHIPPED, Model, ModelCard
 from axle_core.outputs import file_sha256, output_folder
 from axle_export.accuracy import float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
-from axle_export.compiler.emit import Layer, compile_graph, tflm_array
+from axle_export.compiler.emit import GOALS, Layer, compile_graph, tflm_array
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization
 from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.layout import channels_last
@@ -67,6 +67,7 @@ def export(
     cpu: str = "cortex-m4",
     name: str = "model",
     calibration: Path | None = None,
+    optimize: str = "speed",
 ) -> ExportReport:
     """Write a bundle from a trained folder, an `.onnx` file or an int8 `.tflite`.
 
@@ -76,6 +77,8 @@ def export(
     """
     if cpu not in BACKENDS:
         raise InputError(f"There is no CPU {cpu!r}. Choose among {', '.join(BACKENDS)}.")
+    if optimize not in GOALS:
+        raise InputError(f"There is no goal {optimize!r}. Optimize for {' or '.join(GOALS)}.")
     if not re.fullmatch(bundle.NAME_PATTERN, name) or re.match(bundle.RESERVED_NAMES, name):
         raise InputError(
             f"{name!r} cannot name C files and functions. Use a letter, then up to 39 letters, "
@@ -89,7 +92,7 @@ def export(
         converted = _convert(source or SHIPPED["flat"], calibration)
         # The C comes from the file itself, so that the two cannot differ.
         graph = parse_tflite(converted.tflite, str(source or "The shipped model"))
-        program = compile_graph(graph, cpu, name, converted.tflite)
+        program = compile_graph(graph, cpu, name, converted.tflite, optimize)
 
         (folder / bundle.TFLITE).write_bytes(converted.tflite)
         _write_sources(folder / bundle.C_FOLDER, program.files)

@@ -13,6 +13,7 @@ from axle_core.errors import InputError
 from axle_core.outputs import file_sha256
 from axle_core.spool import parts
 from axle_export.accuracy import float_error
+from axle_export.compiler.pruning import kept_channels
 from axle_export.graph import Tensor
 from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.layout import channels_first
@@ -27,7 +28,8 @@ class Expected:
     """For one frame. Its outputs are the tensors one after another."""
 
     input_crc: int
-    layer_crcs: dict[int | None, int]
+    layer_crcs: dict[int | None, set[int]]
+    """Of each whole tensor, and of those of its channels that anything reads."""
     outputs: Array
     float_outputs: Array | None
 
@@ -39,6 +41,7 @@ class Reference:
         self.tflite_sha256 = file_sha256(bundle.folder / TFLITE)
         self.float_model = FloatModel(bundle.folder / FLOAT_MODEL) if bundle.card.budget else None
         self._shortcuts = find_shortcuts(self.graph) if self.signal else None
+        self._kept = kept_channels(self.graph)
         self.layers = {op.output.index: op.output for op in self.graph.operators}
         self.output_bytes = sum(tensor.size for tensor in self.graph.outputs)
         input_bytes = sum(tensor.size for tensor in self.graph.inputs)
@@ -76,10 +79,16 @@ class Reference:
         inputs = np.concatenate([values[tensor] for tensor in self.graph.inputs])
         return Expected(
             zlib.crc32(inputs.data),
-            {index: zlib.crc32(values[tensor].data) for index, tensor in self.layers.items()},
+            {index: self._crcs(tensor, values[tensor]) for index, tensor in self.layers.items()},
             np.concatenate([values[tensor] for tensor in self.graph.outputs]),
             self._run_float(self.float_model, inputs) if self.float_model else None,
         )
+
+    def _crcs(self, tensor: Tensor, values: Array) -> set[int]:
+        crcs = {zlib.crc32(values.data)}
+        if (kept := self._kept.get(tensor)) is not None:
+            crcs.add(zlib.crc32(values.reshape(-1, tensor.channels)[:, kept].tobytes()))
+        return crcs
 
     def _run_float(self, model: FloatModel, inputs: Array) -> Array:
         real = channels_first(self.graph.inputs[0].int8.dequantize(inputs), model.input_shape)

@@ -154,7 +154,7 @@ def _difference(
     if answer.input_crc != expected.input_crc:
         return "the node's front end gave the model another input"
     for index, crc, _ in LAYER.iter_unpack(answer.data[len(outputs) :]):
-        if crc != expected.layer_crcs.get(index):
+        if crc not in expected.layer_crcs.get(index, ()):
             return f"layer {reference.layer_name(index)} has other values"
     wrong = np.flatnonzero(outputs != expected.outputs)
     if wrong.size:

@@ -12,10 +12,14 @@ from axle_export.compiler.choice import choose, flash_allowance, flash_shares
 from axle_export.compiler.fusion import Group, fuse
 from axle_export.compiler.kernel import Constant, render
 from axle_export.compiler.memory import plan_memory
+from axle_export.compiler.pruning import pruned
+from axle_export.compiler.routine import CACHE_BYTES
 from axle_export.graph import Graph, Tensor
 from axle_export.operators.layout import Reshape
 
 RUNTIME = Path(__file__).parent / "runtime"
+GOALS = ("speed", "size")
+SMALL_ROUTINE_BYTES = 400
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,12 @@ class Program:
     layers: list[Layer]
 
 
-def compile_graph(graph: Graph, cpu: str, name: str, tflite: bytes) -> Program:
+def compile_graph(
+    graph: Graph, cpu: str, name: str, tflite: bytes, optimize: str = "speed"
+) -> Program:
     """The self-contained C for `graph`. `tflite` is the file that it was read from."""
+    graph, for_speed = pruned(graph), optimize == "speed"
+    routine_bytes = CACHE_BYTES if for_speed else SMALL_ROUTINE_BYTES
     producers = {op.output: op for op in graph.operators}
     views: dict[Tensor, Tensor] = {}
     groups: list[Group] = []
@@ -51,7 +59,7 @@ def compile_graph(graph: Graph, cpu: str, name: str, tflite: bytes) -> Program:
             views[last.output] = views.get(last.inputs[0], last.inputs[0])
         else:
             title = f"{last.kind.lower()}_{len(groups)}"
-            offers.append(lower(title, group, producers, BACKENDS[cpu]))
+            offers.append(lower(title, group, producers, BACKENDS[cpu], routine_bytes))
             groups.append(group)
     literals = {  # a vector may be read three bytes past one
         tensor: Constant(f"operand_{index}", np.pad(tensor.data.ravel(), (0, 3)))
@@ -59,7 +67,7 @@ def compile_graph(graph: Graph, cpu: str, name: str, tflite: bytes) -> Program:
         if tensor.data is not None
     }
     literal_bytes = sum(literal.values.nbytes for literal in literals.values())
-    kernels = choose(offers, flash_allowance(graph, len(tflite)) - literal_bytes)
+    kernels = choose(offers, for_speed * flash_allowance(graph, len(tflite)) - literal_bytes)
     plan = plan_memory(graph, kernels, views)
 
     constants = [*literals.values(), *(c for kernel in kernels for c in kernel.constants)]

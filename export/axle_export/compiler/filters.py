@@ -8,28 +8,34 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_export.compiler.kernel import render
+from axle_export.compiler.routine import CACHE_BYTES
 from axle_export.fixed_point import rescale
-from axle_export.operators.convolution import Axis, Convolution
+from axle_export.graph import Operator
+from axle_export.operators.convolution import Axis, GroupedConvolution, Weighted
 
 MAX_SHIFT = 22  # the zero point is added before the shift, and must still fit
 
 
 @dataclass(frozen=True)
 class Filters:
-    op: Convolution
+    op: Weighted
     height: Axis
     width: Axis
     weights: Array
-    """[output channel, kernel column, kernel row and input channel]"""
+    """[output channel, kernel column, kernel row and each input channel that it reads]"""
     bias: Array
     """With the input's zero point folded in."""
     mantissa: Array
     shift: Array
+    routine_bytes: int
+    """That an unrolled loop should keep within."""
 
     @classmethod
-    def of(cls, op: Convolution) -> Self:
+    def of(cls, op: Weighted, routine_bytes: int = CACHE_BYTES) -> Self:
         height, width, weights = op.height, op.width, op.weights.astype(np.int64)
-        if width == Axis(1):  # a single column is a single row
+        if (height, width) == (Axis(height.length), Axis(width.length)):  # rows do not matter
+            height, width = Axis(1), Axis(height.length * width.length)
+        elif width == Axis(1):  # a single column is a single row
             height, width = width, height
         else:
             weights = weights.transpose(0, 2, 1, 3)
@@ -49,6 +55,7 @@ class Filters:
             np.where(dead, 4 * (lowest - op.output.int8.zero_point), bias),
             np.where(dead, 2**30, mantissa),
             np.where(dead, -1, shift),
+            routine_bytes,
         )
 
     @property
@@ -57,8 +64,8 @@ class Filters:
 
     @property
     def pitch(self) -> int:
-        """The values in one column of the kernel."""
-        return int(self.weights.shape[-1])
+        """The input's values in one column of the kernel."""
+        return self.height.kernel * self.op.input_channels
 
     @cached_property
     def are_ordinary(self) -> bool:
@@ -75,9 +82,23 @@ class Filters:
         """The input's, under that many outputs side by side."""
         return (positions - 1) * self.width.stride + self.width.span
 
+    def lead(self, strip: int) -> int:
+        """How far before its input the output may start, if it is written `strip` at a time.
+
+        Then nothing is overwritten that is still to be read, even when the last strip steps back.
+        """
+        axis, ahead, behind, written, read = self.width, strip, strip, 1, 1
+        if self.height.outputs > 1:
+            axis, ahead, behind = self.height, 1, 0
+            written, read = self.width.outputs, self.width.length
+        places = np.arange(axis.outputs)
+        ends = np.minimum(places + ahead, axis.outputs) * written * self.channels
+        starts = np.maximum((places - behind) * axis.stride - axis.before, 0) * read
+        return int((ends - starts * self.op.input_channels).max())
+
     def undilated(self) -> Array:
         """The weights, with zeros between the taps of a dilated kernel."""
-        spread = np.zeros((self.channels, self.width.span, self.pitch), np.int64)
+        spread = np.zeros((self.channels, self.width.span, self.weights.shape[-1]), np.int64)
         spread[:, :: self.width.dilation] = self.weights
         return spread
 
@@ -90,6 +111,11 @@ class Filters:
         return render(
             template, name=name, op=self.op, height=self.height, width=self.width, **values
         )
+
+
+def is_depthwise(op: Operator) -> bool:
+    """Each channel has one filter of its own."""
+    return isinstance(op, GroupedConvolution) and op.groups == op.input_channels == len(op.weights)
 
 
 def padded(values: Array, axis: int, multiple: int) -> Array:

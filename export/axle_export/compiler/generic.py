@@ -24,6 +24,7 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
             Constant(f"{name}_channels", channels),
         ],
         scratch_bytes=filters.columns(1) * filters.pitch,
+        lead=filters.lead(1),
         runtime=["axle_convolution.h"],
         cost=CYCLES_PER_MAC * op.macs
         + CYCLES_PER_OUTPUT * op.output.size

@@ -48,6 +48,7 @@ def _kernel(
         arguments=[f"&{name}"],
         constants=[Constant(f"{name}_weights", _stream(filters, weights))],
         scratch_bytes=filters.columns(tiles * positions) * filters.pitch,
+        lead=filters.lead(tiles * positions),
         runtime=["axle_helium_convolution.h"],
         routines=[routine],
         cost=filters.height.outputs * (row * groups * routine.cost + calls),

@@ -42,6 +42,8 @@ class Kernel:
     scratch_bytes: int = 0
     in_place: bool = False
     """The output may overwrite an input of the same size."""
+    lead: int | None = None
+    """The output may overwrite the input, if it starts at least this many bytes before it."""
     runtime: list[str] = field(default_factory=list)
     """The hand-written headers that it needs. Those that they include come along."""
     routines: list[Routine] = field(default_factory=list)

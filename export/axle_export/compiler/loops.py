@@ -12,13 +12,15 @@ from axle_export.compiler.steps import Steps, finished, plus, rescaled
 from axle_export.graph import Operator, Tensor
 from axle_export.operators.mean import Mean
 
-UNROLLED_CYCLES = 140  # in one pass of the inner loop, which must fit a 1 KiB cache
+BYTES_PER_CYCLE = 7  # at most
 MAX_UNROLL = 8
 PASS_CYCLES, CHANNEL_CYCLES, MEAN_CYCLES, CALL_CYCLES = 6, 8, 20, 30
 STEP_BYTES = 3.6
 
 
-def lower_loop(name: str, group: Group, producers: Mapping[Tensor, Operator], lanes: int) -> Kernel:
+def lower_loop(
+    name: str, group: Group, producers: Mapping[Tensor, Operator], lanes: int, code_bytes: int
+) -> Kernel:
     last = group[-1]
     mean = last if isinstance(last, Mean) else None
     looped_over = last.inputs[0] if mean else last.output
@@ -31,7 +33,7 @@ def lower_loop(name: str, group: Group, producers: Mapping[Tensor, Operator], la
         result = finished(rescaled(centred, mean.multiplier()), mean.output)
 
     per_row, per_channel = steps.cycles(varying=True) + 1, steps.cycles(varying=False)
-    most = min(MAX_UNROLL, max(1, UNROLLED_CYCLES // per_row))
+    most = min(MAX_UNROLL, max(1, code_bytes // BYTES_PER_CYCLE // per_row))
     unroll = max(n for n in range(1, most + 1) if rows % n == 0)
     per_channel += CHANNEL_CYCLES + (MEAN_CYCLES if mean else 0)
     row_cycles = rows * (per_row + PASS_CYCLES / unroll) if rows_result else 0

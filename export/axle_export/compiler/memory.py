@@ -18,6 +18,9 @@ class _Buffer:
     first: int
     last: int
     offset: int = 0
+    chases: "_Buffer | None" = None
+    """One that it may overwrite, from at least `lead` bytes behind."""
+    lead: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,30 +46,54 @@ def plan_memory(graph: Graph, kernels: Sequence[Kernel], views: Mapping[Tensor, 
         )
         buffer = buffers[kernel.output] = next(spent, _Buffer(kernel.output.size, step, step))
         buffer.last = last_use[kernel.output]
+        if kernel.lead is not None and read[0].last == step:
+            buffer.chases, buffer.lead = read[0], kernel.lead
         if kernel.scratch_bytes:
             buffers[kernel] = _Buffer(kernel.scratch_bytes, step, step)
-    end = _place(list(dict.fromkeys(buffers.values())))
+    every = list(dict.fromkeys(buffers.values()))
+    live = _live_bytes(every, len(kernels))
+    # No one order is best: largest first, those of the fullest steps first, or latest first.
+    orders = [
+        sorted(every, key=lambda b: -b.size),
+        sorted(
+            every, key=lambda b: (-max(live[max(b.first, 0) : b.last + 1], default=0), -b.first)
+        ),
+        sorted(every, key=lambda b: (-b.first, -b.size)),
+    ]
+    end = _place(min(orders, key=_place))
     offsets = {owner: buffer.offset for owner, buffer in buffers.items()}
     offsets |= {view: offsets[tensor] for view, tensor in views.items()}
-    changes = [0] * (len(kernels) + 3)
-    for buffer in set(buffers.values()):
-        changes[buffer.first + 1] += buffer.size
-        changes[buffer.last + 2] -= buffer.size
-    live = list(accumulate(changes))[1:-2]
+    for buffer in every:
+        if (chased := buffer.chases) and buffer.offset < chased.offset:
+            live[buffer.first] -= min(
+                max(0, buffer.offset + buffer.size - chased.offset), chased.size
+            )
     return Plan(_round_up(end + OVERREACH, ARENA_ALIGNMENT), offsets, live)
 
 
+def _live_bytes(buffers: list[_Buffer], steps: int) -> list[int]:
+    changes = [0] * (steps + 3)
+    for buffer in buffers:
+        changes[buffer.first + 1] += buffer.size
+        changes[buffer.last + 2] -= buffer.size
+    return list(accumulate(changes))[1:-2]
+
+
 def _place(buffers: list[_Buffer]) -> int:
-    """Largest first, each in the lowest gap that it fits. Returns the highest end."""
-    placed: list[_Buffer] = []
-    for buffer in sorted(buffers, key=lambda buffer: -buffer.size):
-        rivals = (b for b in placed if b.first <= buffer.last and buffer.first <= b.last)
-        for rival in sorted(rivals, key=lambda rival: rival.offset):
-            if buffer.offset + buffer.size <= rival.offset:
-                break
-            buffer.offset = max(buffer.offset, _round_up(rival.offset + rival.size, ALIGNMENT))
-        placed.append(buffer)
-    return max(buffer.offset + buffer.size for buffer in placed)
+    """In this order, each as low as it fits. Returns the highest end."""
+    for count, buffer in enumerate(buffers):
+        rivals = (b for b in buffers[:count] if b.first <= buffer.last and buffer.first <= b.last)
+        barred = [(b.offset - _reach(buffer, b), b.offset + _reach(b, buffer)) for b in rivals]
+        buffer.offset = 0
+        for low, high in sorted(barred):
+            if low < buffer.offset < high:
+                buffer.offset = _round_up(high, ALIGNMENT)
+    return max(buffer.offset + buffer.size for buffer in buffers)
+
+
+def _reach(lower: _Buffer, higher: _Buffer) -> int:
+    """How far above the start of one the other may start."""
+    return min(lower.lead, lower.size) if lower.chases is higher else lower.size
 
 
 def _round_up(size: int, multiple: int) -> int:

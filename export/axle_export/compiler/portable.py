@@ -28,7 +28,8 @@ def _grouped(name: str, op: GroupedConvolution) -> Kernel:
         arguments=[f"&{name}"],
         constants=[Constant(f"{name}_weights", op.weights), Constant(f"{name}_channels", channels)],
         runtime=["axle_grouped.h"],
-        cost=TAP_CYCLES * op.macs + OUTPUT_CYCLES * op.output.size,
+        cost=TAP_CYCLES * op.macs * (1 + 1.5 / op.weights.shape[-1])
+        + OUTPUT_CYCLES * op.output.size,
     )
 
 

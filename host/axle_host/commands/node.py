@@ -40,10 +40,9 @@ def demo(out: Path, runs: int, epochs: int) -> None:
 @click.option("--cpu", metavar="cortex-m4|cortex-m55|generic", default="cortex-m4")
 @click.option("--name", default="model", help="The prefix of the C files and functions.")
 @click.option("--calibration", type=EXISTING, help="For an .onnx file: inputs, as a .npy file.")
+@click.option("--optimize", metavar="speed|size", default="speed", help="Size is that in flash.")
 @json_option
-def export(
-    model: Path | None, out: Path, cpu: str, name: str, calibration: Path | None, as_json: bool
-) -> None:
+def export(model: Path | None, out: Path, as_json: bool, **options: Any) -> None:
     """Compile a model to an int8 .tflite and to C.
 
     MODEL is a trained folder, an .onnx file or an int8 .tflite; or a shipped model, flat or radius.
@@ -52,7 +51,7 @@ def export(
     from axle_export.export import export
     from axle_firmware.build import model_flash_bytes
 
-    report = export(model, out, cpu, name, calibration)
+    report = export(model, out, **options)
     show(reports.export_report(report, model_flash_bytes(out), out), as_json)
 
 

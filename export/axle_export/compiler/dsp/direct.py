@@ -9,12 +9,14 @@ import numpy as np
 from axle_core.arrays import Array
 from axle_export.compiler.dsp.assembly import tile_routine
 from axle_export.compiler.dsp.tile import MAX_POSITIONS, Tile, in_widened_order
-from axle_export.compiler.filters import Filters, padded
+from axle_export.compiler.filters import Filters, is_depthwise, padded
 from axle_export.compiler.kernel import Constant, Kernel
 from axle_export.compiler.routine import Routine
 from axle_export.graph import INT8_MAX
 
 PANEL_BYTES = 1024  # a larger panel saves under 1 % of the cycles
+DEEP_PANEL_BYTES = 3072  # for a kernel of several rows, whose overlap costs more
+MAX_DEPTHWISE_TAPS = 64
 SECOND_ROUTINE_GAIN = 0.01  # the share of a layer's cycles that is worth the flash
 WIDEN_CYCLES = (3.0, 1.7)  # for a value, alone or in a word of four
 PANEL_CYCLES = 190
@@ -52,12 +54,13 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
         # The last pair may reach one value further.
         return 2 * (filters.columns(tiles * tile.positions) * pitch + 1)
 
+    most = DEEP_PANEL_BYTES if filters.height.kernel > 1 else PANEL_BYTES
     fitting = range(1, width.outputs // tile.positions + 1)
-    tiles = max((count for count in fitting if panel_bytes(count) <= PANEL_BYTES), default=1)
+    tiles = max((count for count in fitting if panel_bytes(count) <= most), default=1)
     widening = WIDEN_CYCLES[op.inputs[0].channels % 4 == 0] * panel_bytes(tiles) / 2
     widening /= width.stride if width.kernel == 1 else 1
     panels = math.ceil(width.outputs / tile.positions) / tiles
-    row = cost * len(tile.channel_pairs) + panels * widening + math.ceil(panels) * PANEL_CYCLES
+    row = cost + panels * widening + math.ceil(panels) * PANEL_CYCLES
     yield Kernel(
         "axle_dsp_convolve",
         op.inputs,
@@ -73,6 +76,7 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
         arguments=[f"&{name}"],
         constants=[Constant(f"{name}_weights", _stream(tile, filters, pitch))],
         scratch_bytes=panel_bytes(tiles),
+        lead=filters.lead(tiles * tile.positions),
         runtime=["axle_dsp_convolution.h"],
         routines=list(routines),
         cost=filters.height.outputs * row,
@@ -85,6 +89,11 @@ def _layouts(filters: Filters) -> Iterator[_Layout]:
     pairs = (column + 1) // 2
     # Taps a stride apart read the same inputs, so in this order those stay in registers.
     taps = sorted(range(0, width.span, width.dilation), key=lambda tap: tap % width.stride)
+    if is_depthwise(filters.op):
+        rows = range(0, pairs, filters.channels // 2 or 1)
+        if filters.channels % 2 == 0 and filters.weights[0].size <= MAX_DEPTHWISE_TAPS:
+            yield _Layout(column, tuple(tap * pairs + row for row in rows for tap in taps), 1)
+        return
     yield _Layout(2 * pairs, tuple(tap * pairs for tap in taps), pairs)
     if width.dilation == 1:  # the window is one run of values, which reaches further
         yield _Layout(2 * pairs, (0,), width.kernel * pairs)
@@ -97,6 +106,8 @@ def _layouts(filters: Filters) -> Iterator[_Layout]:
 def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:
     width, weights = filters.width, filters.weights
     largest_sum = 128 * np.abs(weights).sum(axis=(1, 2)).max()
+    depthwise = is_depthwise(filters.op)
+    alone = width.outputs == 1 and not depthwise
     narrower: list[Routine] = []
     for positions in range(1, min(MAX_POSITIONS, width.outputs) + 1):
         tile = Tile(
@@ -105,20 +116,29 @@ def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:
             taps=layout.taps,
             depth=layout.depth,
             channels=len(weights),
-            blended=bool(largest_sum < 2**23 and weights.min() >= -INT8_MAX),
+            blended=bool(largest_sum < 2**23 and weights.min() >= -INT8_MAX and not depthwise),
             limits=filters.op.limits,
             clamps_negatives=filters.clamps_negatives,
+            code_bytes=filters.routine_bytes,
+            pairs_at_once=_pairs_at_once(filters.channels) if alone else 1,
+            gap=2 if depthwise and filters.channels % 4 == 0 else 1,
+            depthwise=depthwise,
         )
         if (routine := tile_routine(tile)) is None:
             return
-        whole, left_over = divmod(width.outputs, positions)
-        overlapping = (whole + bool(left_over)) * routine.cost
+        (whole, left_over), passes = divmod(width.outputs, positions), len(tile.first_channels)
+        overlapping = passes * (whole + bool(left_over)) * routine.cost
         yield _Schedule(overlapping, layout.pitch, tile, positions, (routine, routine))
         if left_over:
             last = narrower[left_over - 1]
-            fitted = (whole * routine.cost + last.cost) * (1 + SECOND_ROUTINE_GAIN)
+            fitted = passes * (whole * routine.cost + last.cost) * (1 + SECOND_ROUTINE_GAIN)
             yield _Schedule(fitted, layout.pitch, tile, left_over, (routine, last))
         narrower.append(routine)
+
+
+def _pairs_at_once(channels: int) -> int:
+    """The most that repeat few channels, since those take flash as well as time."""
+    return next((n for n in (3, 2) if -channels % (2 * n) <= channels // 64), 1)
 
 
 def _spread(filters: Filters, pitch: int) -> Array:
@@ -131,11 +151,22 @@ def _spread(filters: Filters, pitch: int) -> Array:
 
 
 def _stream(tile: Tile, filters: Filters, pitch: int) -> Array:
-    in_order = _spread(filters, pitch)[:, [step[0] for step in tile.steps(tile.depth)]]
-    parameters = filters.requantization()
-    words = []
-    for even, odd in tile.channel_pairs:
-        low_bytes = in_order[even] if tile.blended else in_order[even] & 0xFF
-        halves = (256 * in_order[odd] + low_bytes) & 0xFFFF
-        words += [halves[:, 0] | halves[:, 1] << 16, [even], parameters[even], parameters[odd]]
+    places = [step[0] for step in tile.steps(tile.depth)[:: tile.pairs_at_once]]
+    if tile.depthwise:
+        in_order = filters.undilated().reshape(tile.channels, -1)[
+            :, np.array(places) * 2 // tile.channels
+        ]
+    else:
+        in_order = _spread(filters, pitch)[:, places]
+    parameters, words = filters.requantization(), []
+    for first in tile.first_channels:
+        channels = np.minimum(
+            first + tile.gap * np.arange(2 * tile.pairs_at_once), tile.channels - 1
+        )
+        evens, odds = in_order[channels[::2]], in_order[channels[1::2]]
+        if tile.depthwise:
+            low, high = evens, odds
+        else:
+            low, high = np.moveaxis(256 * odds + (evens if tile.blended else evens & 0xFF), -1, 0)
+        words += [(low & 0xFFFF | high << 16).T.ravel(), np.r_[first, parameters[channels].ravel()]]
     return np.concatenate(words).astype(np.uint32)

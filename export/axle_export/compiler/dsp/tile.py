@@ -8,6 +8,7 @@ of weights (a pair for each of the two channels) to one input pair for each posi
 from dataclasses import dataclass
 
 from axle_core.arrays import Array
+from axle_export.compiler.routine import CACHE_BYTES
 
 MAX_POSITIONS = 3
 
@@ -33,12 +34,23 @@ class Tile:
     only the even channel's weights need widening. It needs odd sums that fit 24 bits."""
     limits: tuple[int, int]
     clamps_negatives: bool
+    code_bytes: int = CACHE_BYTES
+    pairs_at_once: int = 1
+    """Of channels. A single position takes several, so that its inputs are loaded less often."""
+    gap: int = 1
+    """From a pair's first channel to its second."""
+    depthwise: bool = False
+    """An input pair is then the two channels' own values, and a weight word their two weights."""
 
     @property
-    def channel_pairs(self) -> list[tuple[int, int]]:
-        """With an odd count the last pair steps back, and repeats a channel."""
-        firsts = (min(first, self.channels - 2) for first in range(0, self.channels, 2))
-        return [(max(first, 0), first + 1) for first in firsts]
+    def first_channels(self) -> list[int]:
+        """Of each pass. Where they do not divide, the last steps back and repeats some."""
+        if self.gap == 2:
+            return [channel for channel in range(self.channels) if channel % 4 < 2]
+        width = 2 * self.pairs_at_once
+        return [
+            max(0, min(first, self.channels - width)) for first in range(0, self.channels, width)
+        ]
 
     def steps(self, depth: int) -> list[list[int]]:
         """The input pairs that each step reads, for the first `depth` pairs of every tap."""
@@ -46,4 +58,5 @@ class Tile:
             [pair + tap + position * self.position_stride for position in range(self.positions)]
             for pair in range(depth)
             for tap in self.taps
+            for _ in range(self.pairs_at_once)
         ]

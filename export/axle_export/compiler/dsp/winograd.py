@@ -87,10 +87,11 @@ def _kernel(name: str, filters: Filters, plan: Plan, weights: Array) -> Kernel:
             Constant(f"{name}_channels", filters.requantization().astype(np.int32)),
         ],
         scratch_bytes=_panel_bytes(filters, plan) + max(columns * filters.pitch, sums_bytes),
+        lead=filters.lead(plan.strip),
         runtime=["axle_winograd.h"],
         routines=[routine],
         cost=_cycles(filters, plan),
-        c_bytes=plan.tiles * 160 + plan.strip * 28,
+        c_bytes=plan.tiles * 300 + 250 * (filters.height.kernel > 1) + plan.strip * 28,
     )
 
 

@@ -14,10 +14,12 @@
 /* Inlined into its caller, a layer's loop would compete for registers with every other layer. */
 #if defined(__GNUC__)
 #define AXLE_LAYER static __attribute__((noinline))
+#define AXLE_SHARED static __attribute__((noinline, unused))
 #define AXLE_INLINE static inline __attribute__((always_inline))
 #define AXLE_WORD_ALIGNED __attribute__((aligned(4)))
 #else
 #define AXLE_LAYER static
+#define AXLE_SHARED static inline
 #define AXLE_INLINE static inline
 #define AXLE_WORD_ALIGNED
 #endif

@@ -18,6 +18,7 @@ struct axle_tile {
 /* What the routines have built in, for the plain C. Distances are in pairs of panel values. */
 struct axle_tile_steps {
     int32_t blended; /* a weight halfword is 256 * odd + even, not just the two bytes */
+    int32_t depthwise, pairs_at_once, gap; /* the last is between a pair's two channels */
     int32_t depth, tap_count;
     const uint16_t *taps;
 };
@@ -27,7 +28,7 @@ struct axle_dsp_convolution {
     int32_t pitch; /* values to a column of the panel */
     int32_t tiles_per_panel;
     struct axle_tile tile, last_tile; /* the last ends the row, and may overlap the one before */
-    const uint32_t *stream; /* for each pair of channels: weights, index, 2 * 4 words to rescale */
+    const uint32_t *stream; /* for each pass: weights, an index, four words a channel to rescale */
     struct axle_tile_steps steps;
     void (*widen)(const int8_t *from, int16_t *to, int32_t columns);
 };
@@ -76,7 +77,10 @@ static inline void axle_fill_panel(const struct axle_dsp_convolution *layer, con
                 run = axle_minimum(end, shape->width.inputs) - column;
                 layer->widen(input + (row * shape->width.inputs + column) * depth, to, run);
             } else {
-                for (int32_t i = 0; i < depth; i++) to[i] = (int16_t)shape->input_zero_point;
+                const int32_t zero = shape->input_zero_point;
+                AXLE_UNROLL(4)
+                for (int32_t i = 1; i < depth; i += 2) axle_pair_store(to + i - 1, axle_pair_of(zero, zero));
+                to[depth - 1] = (int16_t)zero;
             }
         }
     }
@@ -90,22 +94,29 @@ static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
     const struct axle_geometry *shape = &layer->geometry;
     const struct axle_tile_steps *steps = &layer->steps;
     const uint32_t *stream = layer->stream;
-    for (int32_t done = 0; done < shape->output_channels; done += 2) {
-        int32_t sums[2] = {0, 0};
+    const int32_t width = 2 * steps->pairs_at_once;
+    for (int32_t done = 0; done < shape->output_channels; done += width) {
+        int32_t sums[6] = {0};
         for (int32_t pair = 0; pair < steps->depth; pair++) {
-            for (int32_t tap = 0; tap < steps->tap_count; tap++, stream++) {
-                for (int lane = 0; lane < 2; lane++) {
-                    const int32_t value = window[2 * (steps->taps[tap] + pair) + lane];
-                    const int32_t both = (int16_t)(*stream >> 16 * lane), even = (int8_t)both;
-                    sums[0] += value * even;
-                    sums[1] += value * ((both - (steps->blended ? even : 0)) >> 8);
+            for (int32_t tap = 0; tap < steps->tap_count; tap++) {
+                const int16_t *values = window + 2 * (steps->taps[tap] + pair) + steps->depthwise * done;
+                for (int32_t *sum = sums; sum < sums + width; sum += 2, stream++) {
+                    for (int lane = 0; lane < 2; lane++) {
+                        const int32_t both = (int16_t)(*stream >> 16 * lane), even = (int8_t)both;
+                        if (steps->depthwise) {
+                            sum[lane] += values[lane] * both;
+                        } else {
+                            sum[0] += values[lane] * even;
+                            sum[1] += values[lane] * ((both - (steps->blended ? even : 0)) >> 8);
+                        }
+                    }
                 }
             }
         }
         int8_t *channel = output + *stream++;
-        for (int i = 0; i < 2; i++, stream += 4) {
+        for (int i = 0; i < width; i++, stream += 4) {
             const int32_t *words = (const int32_t *)stream;
-            channel[axle_minimum(i, shape->output_channels - 1)] =
+            channel[axle_minimum(i * steps->gap, shape->output_channels - 1)] =
                 axle_requantize(shape, 2 * sums[i] + words[0], words, 0);
         }
     }

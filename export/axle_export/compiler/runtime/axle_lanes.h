@@ -46,6 +46,7 @@ typedef int32_t axle_lanes __attribute__((vector_size(16)));
     } while (0)
 
 #define axle_splat(value) AXLE_VECTOR("vdup.32 %q0, %1", "r"((int32_t)(value)))
+#define axle_words(constants) AXLE_VECTOR("vldrw.u32 %q0, [%1]", "r"(constants))
 #define axle_lower(a, b) AXLE_VECTOR("vmin.s32 %q0, %q1, %q2", "w"(a), "w"(b))
 #define axle_higher(a, b) AXLE_VECTOR("vmax.s32 %q0, %q1, %q2", "w"(a), "w"(b))
 #define axle_byte_at(table, index) AXLE_VECTOR("vldrb.s32 %q0, [%1, %q2]", "r"(table), "w"(index))
@@ -80,6 +81,13 @@ static inline axle_lanes axle_scaled(axle_lanes x, int32_t mantissa, int32_t shi
     return x;
 }
 
+/* With a mantissa and a shift below zero for each lane. */
+static inline axle_lanes axle_scaled_down(axle_lanes x, axle_lanes mantissa, axle_lanes shift)
+{
+    return AXLE_VECTOR("vqrdmulh.s32 %q0, %q1, %q2\nvqdmlah.s32 %q0, %q0, %4\nvrshl.s32 %q0, %q0, %q3",
+                       "w"(x), "w"(mantissa), "w"(shift), "r"(1));
+}
+
 #else
 
 #define AXLE_LANES 1
@@ -89,6 +97,8 @@ typedef int32_t axle_lanes;
 #define axle_splat(value) (value)
 #define axle_offset axle_add
 #define axle_scaled axle_rescale
+#define axle_scaled_down axle_rescale
+#define axle_words(constants) (*(constants))
 #define axle_to_int8(x, shift) axle_saturate((x) >> (shift))
 
 #if AXLE_DSP

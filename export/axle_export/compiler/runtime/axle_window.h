@@ -6,7 +6,7 @@
 
 #include "axle_geometry.h"
 
-static inline void axle_copy(int8_t *to, const int8_t *from, int32_t count)
+AXLE_INLINE void axle_copy(int8_t *to, const int8_t *from, int32_t count)
 {
 #if AXLE_HELIUM
     __asm__ volatile("dlstp.8 lr, %2\n1: vldrb.8 q0, [%1], #16\nvstrb.8 q0, [%0], #16\nletp lr, 1b"
@@ -18,8 +18,8 @@ static inline void axle_copy(int8_t *to, const int8_t *from, int32_t count)
 
 /* `columns` columns of the input, from the first one under output (y, x), as
  * [column][kernel row][channel]. That is the input itself where it can be, and else `spare`. */
-static const int8_t *axle_window(const struct axle_geometry *shape, const int8_t *input, int32_t y,
-                                 int32_t x, int32_t columns, int8_t *spare)
+AXLE_INLINE const int8_t *axle_fitted_window(const struct axle_geometry *shape, const int8_t *input,
+                                             int32_t y, int32_t x, int32_t columns, int8_t *spare)
 {
     const int32_t depth = shape->input_channels, rows = shape->height.kernel;
     const int32_t width = shape->width.inputs, first = axle_position(&shape->width, x, 0);
@@ -39,6 +39,13 @@ static const int8_t *axle_window(const struct axle_geometry *shape, const int8_t
                       input + (row * width + column) * depth, run * depth);
     }
     return spare;
+}
+
+/* The same, in one copy of the code for all shapes. */
+AXLE_SHARED const int8_t *axle_window(const struct axle_geometry *shape, const int8_t *input,
+                                      int32_t y, int32_t x, int32_t columns, int8_t *spare)
+{
+    return axle_fitted_window(shape, input, y, x, columns, spare);
 }
 
 #endif

@@ -53,9 +53,16 @@ AXLE_INLINE void axle_winograd_tile(const axle_pair *x, int16_t *to, int32_t apa
 
 /* Fills the panel, which is [point][pair of inputs][tile][2]. Where a step is whole quads, their
  * values come in the order 0, 2, 1, 3. The weights are stored so too. */
-AXLE_INLINE void axle_winograd_inputs(const struct axle_winograd *layer, const int8_t *window,
-                                      int16_t *panel)
+AXLE_INLINE void axle_winograd_inputs(const struct axle_winograd *layer, const int8_t *input,
+                                      int32_t y, int32_t first, int8_t *spare, int16_t *panel)
 {
+    const struct axle_geometry *shape = &layer->geometry;
+    const int32_t strides = layer->tiles * (AXLE_POINTS + 1 - layer->taps) + layer->parts * layer->taps - 1;
+    const int32_t columns = strides * shape->width.stride;
+    /* A kernel of one row is copied only at the padding, which is not worth code of its own. */
+    const int8_t *window = shape->height.kernel > 1
+                               ? axle_fitted_window(shape, input, y, first, columns, spare)
+                               : axle_window(shape, input, y, first, columns, spare);
     const int32_t step = axle_winograd_step(layer), outputs = AXLE_POINTS + 1 - layer->taps;
     const int32_t apart = 2 * layer->tiles * axle_winograd_pairs(layer), pairs = step % 4 ? 1 : 2;
     for (int32_t part = 0; part < layer->parts; part++, window += layer->taps * step) {
@@ -122,7 +129,8 @@ AXLE_INLINE void axle_winograd_outputs(const struct axle_winograd *layer, const 
     }
 }
 
-typedef void axle_winograd_first(const int8_t *window, int16_t *panel);
+typedef void axle_winograd_first(const int8_t *input, int32_t y, int32_t x, int8_t *spare,
+                                 int16_t *panel);
 typedef void axle_winograd_last(const int32_t *sums, const int32_t *channels, int32_t count,
                                 int8_t *output);
 
@@ -134,14 +142,13 @@ AXLE_LAYER void axle_winograd_convolve(const struct axle_winograd *layer, axle_w
     const struct axle_geometry *shape = &layer->geometry;
     const int32_t width = shape->width.outputs, channels = shape->output_channels;
     const int32_t strip = layer->tiles * (AXLE_POINTS + 1 - layer->taps);
-    const int32_t columns = (strip + layer->parts * layer->taps - 1) * shape->width.stride;
     const int32_t values = 2 * AXLE_POINTS * axle_winograd_pairs(layer);
     int16_t *const panel = (int16_t *)scratch;
     void *const rest = panel + values * layer->tiles; /* first the window, and then the sums */
     for (int32_t y = 0; y < shape->height.outputs; y++) {
         for (int32_t x = 0; x < width; x += strip) {
             x = axle_minimum(x, width - strip); /* the last strip may overlap the one before */
-            first(axle_window(shape, input, y, x, columns, (int8_t *)rest), panel);
+            first(input, y, x, (int8_t *)rest, panel);
             for (int32_t done = 0; done < channels; done += AXLE_BLOCK) {
                 const int32_t count = axle_minimum(AXLE_BLOCK, channels - done);
                 axle_winograd_products(layer, panel, layer->weights + done * values,
