@@ -1,6 +1,6 @@
 """Compile each model in a folder, and print its cost beside the peer's.
 
-    against_peer.py MODELS [PATTERN] [CPU]
+    against_peer.py MODELS [PATTERN] [speed|size] [CPU...]
 
 MODELS holds int8 `.tflite` files and `peer.json`, their cost on TFLM with CMSIS-NN.
 """
@@ -18,7 +18,7 @@ from meter.meter import measure
 COSTS = {"cortex-m4": "cycles", "cortex-m55": "instructions"}
 
 
-def table(models: Path, pattern: str, cpu: str) -> bool:
+def table(models: Path, pattern: str, cpu: str, goal: str) -> bool:
     """Returns whether every model was exact."""
     peers, cost = json.loads((models / "peer.json").read_text())["models"], COSTS[cpu]
     print(f"| {cpu} | exact | {cost} | fewer | in convolutions, a MAC | RAM | flash |")
@@ -26,11 +26,11 @@ def table(models: Path, pattern: str, cpu: str) -> bool:
     gains, all_exact = [], True
     for model in sorted(models.glob(f"{pattern}.tflite")):
         with tempfile.TemporaryDirectory() as folder:
-            macs = export(model, Path(folder), cpu).macs
+            macs = export(model, Path(folder), cpu, optimize=goal).macs
             ours, peer = measure(model, Path(folder, "c"), cpu), peers[model.stem][cpu]
         gains.append(peer[cost] / ours[cost])
         all_exact &= ours["exact"]
-        per_mac = f"{sum(c for layer, c in profile(model, cpu) if layer.macs) / macs:.2f}"
+        per_mac = f"{sum(c for layer, c in profile(model, cpu, goal) if layer.macs) / macs:.2f}"
         if f"conv_{cost}" in peer:
             per_mac += f" ({peer[f'conv_{cost}'] / macs:.2f})"
         sizes = " | ".join(f"{ours[k]:,} ({ours[k] / peer[k]:.0%})" for k in ("ram", "flash"))
@@ -42,8 +42,8 @@ def table(models: Path, pattern: str, cpu: str) -> bool:
     return all_exact
 
 
-def main(models: str, pattern: str = "se_*", *cpus: str) -> int:
-    exact = [table(Path(models), pattern, cpu) for cpu in cpus or COSTS]
+def main(models: str, pattern: str = "se_*", goal: str = "speed", *cpus: str) -> int:
+    exact = [table(Path(models), pattern, cpu, goal) for cpu in cpus or COSTS]
     return 0 if all(exact) else 1
 
 

@@ -18,11 +18,11 @@ from meter import meter
 TRACE = "void meter_stop(void);\n#define TRACE(...) meter_stop()"
 
 
-def profile(model: Path, cpu: str) -> list[tuple[Layer, int]]:
+def profile(model: Path, cpu: str, goal: str = "speed") -> list[tuple[Layer, int]]:
     """Each layer with its cycles on the Cortex-M4, or its instructions on the Cortex-M55."""
     with tempfile.TemporaryDirectory() as folder:
         bundle = Path(folder, "bundle")
-        layers, source = export(model, bundle, cpu).layers, bundle / "c/model.c"
+        layers, source = export(model, bundle, cpu, optimize=goal).layers, bundle / "c/model.c"
         source.write_text(source.read_text().replace("#define TRACE(tensor, values, count)", TRACE))
         inputs, outputs = meter.reference(model, 0)
         elf = meter.build(bundle / "c", cpu, inputs[:1], outputs, Path(folder))

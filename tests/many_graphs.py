@@ -8,21 +8,23 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from support.blocks import random_block
+from support.blocks import random_block, random_mobile_block
 from support.exactness import assert_exact
 from support.graphs import GraphMaker, random_graph
 from support.targets import HOST_CC
 
 GRAPHS_PER_FILE = 20
-BLOCKS_EVERY, SANITIZED_EVERY = 5, 11
+BLOCKS_EVERY, SANITIZED_EVERY = 6, 11
 
 
 def check(seed):
     """Returns the number of operators, and any failure."""
-    if seed % BLOCKS_EVERY:
+    maker = GraphMaker(seed)
+    if seed % BLOCKS_EVERY > 1:
         graph = random_graph(seed, GRAPHS_PER_FILE)
+    elif seed % BLOCKS_EVERY:
+        graph = maker.graph([random_mobile_block(maker) for _ in range(GRAPHS_PER_FILE)])
     else:
-        maker = GraphMaker(seed)
         graph = maker.graph([out for _ in range(GRAPHS_PER_FILE) for out in random_block(maker)])
     sanitized = seed % SANITIZED_EVERY == 0
     with tempfile.TemporaryDirectory() as folder:

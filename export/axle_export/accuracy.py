@@ -7,7 +7,11 @@ import numpy as np
 from axle_core.arrays import Array
 from axle_core.budget import FloatError
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Tensor
+from axle_export.operators.elementwise import Logistic
 from axle_export.quantizing.observation import USUAL_SHARE
+
+SEPARATE_VALUES = 32  # in a shorter output, each value may be a quantity of its own
+DROWNING_SHARE, NOTICEABLE_ERROR = 0.3, 0.03
 
 
 def float_error(
@@ -34,6 +38,26 @@ def float_error(
     )
 
 
+def drowned_output(
+    graph: Graph, int8_outputs: Sequence[Array], float_outputs: Sequence[Array]
+) -> str | None:
+    """One whose changes are lost in steps that an offset, or a larger value beside it, made coarse.
+
+    An output that hardly changes anyway passes if its error is small in itself.
+    """
+    for tensor, steps, exact in zip(graph.outputs, int8_outputs, float_outputs, strict=True):
+        values = exact.reshape(-1, tensor.size if tensor.size <= SEPARATE_VALUES else 1)
+        errors = np.abs(tensor.int8.dequantize(steps).reshape(values.shape) - values).mean(axis=0)
+        lost = errors > np.maximum(DROWNING_SHARE * values.std(axis=0), NOTICEABLE_ERROR)
+        if lost.any():
+            place = int(lost.argmax())
+            return (
+                f"value {place} of {tensor.name} varies by {values[:, place].std():.2g}, and int8 "
+                f"is off by {errors[place]:.2g}"
+            )
+    return None
+
+
 def layer_errors(exact: Graph, quantised: Graph, inputs: Sequence[Array]) -> dict[str, float]:
     """The RMS error that has built up at each layer, as a share of the layer's RMS."""
     steps = [t.int8.quantize(frames) for t, frames in zip(quantised.inputs, inputs, strict=True)]
@@ -55,6 +79,8 @@ def _ranges(tensor: Tensor, exact: Array) -> Array:
 
     A frame beyond that is judged by its own peak, so that, clipped, it counts as one wrong frame.
     """
+    if tensor.quantization == Logistic.OUTPUT:  # a probability, however rarely it is high
+        return np.ones((len(exact), 1))
     peaks = np.abs(exact).max(axis=1, keepdims=True)
     usual = 2 * float(np.quantile(peaks, USUAL_SHARE))
     ranges: Array = np.maximum(peaks, usual or tensor.int8.scale * (INT8_MAX - INT8_MIN))

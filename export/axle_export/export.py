@@ -15,7 +15,7 @@ from axle_core.errors import CheckError, InputError
 from axle_core.front_end import STEPS_PER_UNIT
 from axle_core.model import SHIPPED, Model, ModelCard
 from axle_core.outputs import file_sha256, output_folder
-from axle_export.accuracy import float_error, layer_errors
+from axle_export.accuracy import drowned_output, float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
 from axle_export.compiler.emit import GOALS, Layer, compile_graph, tflm_array
 from axle_export.graph import INT8_MAX, INT8_MIN, Graph, Quantization
@@ -199,6 +199,11 @@ def _check(
         raise CheckError(
             f"Int8 is too far from float: {Budget().describe(error)}. The error is largest at "
             f"{worst} ({by_layer[worst]:.0%}). Look for outliers in the calibration data."
+        )
+    if not logits and (drowned := drowned_output(graph, found, expected)):
+        raise CheckError(
+            f"Int8 is too coarse: {drowned}. Take constant offsets out of the output, "
+            "and give values of unlike size an output each."
         )
     return error, by_layer
 

@@ -29,8 +29,7 @@ class Board(Record):
 
     @classmethod
     def named(cls, name: str) -> Self:
-        names = sorted(path.parent.name for path in BOARDS.glob("*/board.toml"))
-        if name not in names:
+        if name not in (names := board_names()):
             raise InputError(f"There is no board {name!r}. Choose among {', '.join(names)}.")
         return cls(name=name, **tomllib.loads((BOARDS / name / "board.toml").read_text("utf-8")))
 
@@ -55,6 +54,10 @@ class Board(Record):
         return _find_program(
             self.compiler.removesuffix("cc").removesuffix("g") + name, self.install
         )
+
+
+def board_names() -> list[str]:
+    return sorted(path.parent.name for path in BOARDS.glob("*/board.toml"))
 
 
 def find_qemu() -> str:

@@ -17,7 +17,8 @@ from axle_firmware.board import Board
 from axle_firmware.sources import HERE, firmware_sha256
 
 HISTORY = 512  # the latest windows, on which the node's verdict rests
-RAISES_AFTER_S, CLEARS_AFTER_S = 8, 60  # of judged windows
+RAISES_AFTER_S, CLEARS_AFTER_S = 8, 1800  # of judged windows
+STALE_AFTER_S = 30
 SPEED_HOLDS_S = 10
 
 
@@ -40,7 +41,7 @@ def write_headers(bundle: Bundle, board: Board, folder: Path) -> None:
         "signal": bundle.signal,
         "board": board.name,
         "playback_address": board.playback_address,
-        "firmware_sha256": firmware_sha256(bundle),
+        "firmware_sha256": firmware_sha256(bundle, board.name),
     }
     for header in ("protocol.h", "settings.h"):
         text = templates.get_template(f"{header}.j2").render(values)
@@ -81,13 +82,15 @@ def _watch_constants(card: ModelCard) -> dict[str, str]:
         "ALARM_FROM": card.alarm_from,
         "HAS_SIZE": int(sizing is not None),
         "BOUND_PER_SIZE": sizing.interval[1] * bound_per_size(card.task) if sizing else 0,
+        "PLAN_MM": plan_mm,
+        "REMOVE_MM": remove_mm,
         "HISTORY": HISTORY,
+        "STALE_AFTER_S": STALE_AFTER_S,
         "RAISES_AFTER_S": RAISES_AFTER_S,
         "CLEARS_AFTER_S": CLEARS_AFTER_S,
         "SPEED_HOLDS_S": SPEED_HOLDS_S,
     }
     return {name: _literal(value) for name, value in settings.items()} | {
-        "DEFAULT_SETTINGS": f".plan_mm = {plan_mm}, .remove_mm = {remove_mm}",
         "SIZE_ZERO_POINT": "AXLE_OUTPUT_1_ZERO_POINT" if sizing else "0",
         "SIZE_STEP_MM": f"(AXLE_OUTPUT_1_SCALE * {_literal(sizing.unit_mm)})" if sizing else "0",
     }

@@ -10,7 +10,7 @@ from axle_core.hints import Hints
 from axle_core.stored import Document, Record
 from axle_host.link import BAUD
 from axle_host.timing import FRONT_END, MODEL, SCREENING, SOURCES, WHOLE, Timing
-from axle_host.validate import validate
+from axle_host.validate import STALE, validate
 
 MOST_LOAD = 0.8  # of a window; the rest is for sampling, the verdict and the line
 
@@ -63,7 +63,7 @@ def bench(
     earlier = Benchmark.read(baseline, written_by="bench --json") if baseline else None
     run = validate(bundle, port, emulate, data, hints, baud=baud)
     timing, node, status = run.timing, run.node, run.status
-    if run.exact_frames < run.frames or not (timing and node and status):
+    if run.exact_frames < run.frames or STALE in run.problems or not (timing and node and status):
         raise CheckError(" ".join(run.problems))
     stages = (
         [SCREENING] * bool(node.watches_for) + [FRONT_END] * bool(run.window_s) + [MODEL, WHOLE]

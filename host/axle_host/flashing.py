@@ -36,10 +36,10 @@ def flash(
     programming.write_flash(target, segments, found, under_reset)
     with connect(port, baud) as link:
         node = link.identity
-    if (node.board, node.firmware_sha256) != (board, firmware_sha256(source)):
+    if node.firmware_sha256 != (expected := firmware_sha256(source, board)):
         raise CheckError(
             f"The flash is right, but {port} answers as {node.board} with firmware "
-            f"{node.firmware_sha256[:12]}, not {firmware_sha256(source)[:12]}. "
+            f"{node.firmware_sha256[:12]}, not {expected[:12]}. "
             "Check that it is this board's port."
         )
     return node

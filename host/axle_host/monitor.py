@@ -14,6 +14,7 @@ from axle_host.field import Reading, read_status, reading_of
 from axle_host.link import BAUD, connect
 
 POLL_S, RETRY_S = 0.2, 0.5
+LONGEST_SILENCE_S = 5
 LOG_VERSION = 1
 LOG_START = b'{"axlenode_log": '
 WORTH_A_LINE = ("windows", "alarm", "wheel", "storage", "reset")
@@ -48,7 +49,7 @@ def _readings(port: str, speed_kmh: Callable[[], float | None], baud: int) -> It
                     if (speed := speed_kmh()) is not None and link.identity.watches_for:
                         link.ask(Speed(speed), Status)
                     reading = {"connected": True, **reading_of(link, read_status(link))}
-                    if not last or any(last.get(key) != reading[key] for key in WORTH_A_LINE):
+                    if not last or _is_news(reading, last):
                         yield (last := reading)
                     time.sleep(POLL_S)
         except (CheckError, InputError) as error:
@@ -57,6 +58,11 @@ def _readings(port: str, speed_kmh: Callable[[], float | None], baud: int) -> It
             if last["connected"]:
                 yield (last := {"connected": False, "verdict": "unknown", "reason": str(error)})
             time.sleep(RETRY_S)
+
+
+def _is_news(reading: Reading, last: Reading) -> bool:
+    changed = any(last.get(key) != reading[key] for key in WORTH_A_LINE)
+    return changed or abs(reading["uptime_s"] - last["uptime_s"]) >= LONGEST_SILENCE_S
 
 
 @contextmanager

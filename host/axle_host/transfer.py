@@ -96,6 +96,7 @@ class Transfer:
     ) -> tuple[Loaded | Result, _Sent, int] | None:
         """Takes what it answers, and all before it, out of `pending`, and says how many."""
         if waits == WAITS:
+            self._check_for_a_crash()  # a watchdog takes its time
             raise CheckError(STOPPED)
         node = self.link.identity
         on_the_line = self.link.seconds_for(RECEIVE_BYTES + node.output_bytes + node.layer_bytes)
@@ -118,10 +119,13 @@ class Transfer:
         heavy = self.losses >= max(LOSSES_TO_JUDGE, HEAVY_LOSS * self._taken)
         self.link.is_gentle |= twice_over or heavy
 
-    def _after_reset(self) -> None:
+    def _check_for_a_crash(self) -> None:
         status = self.link.ask(Poll(), Status)
         if status.reset in (Reset.FAULT, Reset.WATCHDOG):
             raise CheckError(f"The node crashed: {describe_reset(status)}.")
+
+    def _after_reset(self) -> None:
+        self._check_for_a_crash()
         if self.link.ask(Hello(), Identity) != self.link.identity:
             raise CheckError("The node reset, and came back with other firmware. Start again.")
         self.resets += 1

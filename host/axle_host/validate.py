@@ -21,6 +21,11 @@ from axle_host.reference import FRAMES_PER_BATCH, Expected, Reference
 from axle_host.timing import Timing
 from axle_host.transfer import Transfer
 
+STALE = (
+    "The node's answers are right, but it was not built from this bundle's C with this axlenode. "
+    "Flash this bundle."
+)
+
 
 @dataclass
 class Validation:
@@ -81,12 +86,9 @@ def validate(
     except CheckError as error:
         result.problems.append(str(error))
         return result
+    is_stale = result.node.firmware_sha256 != firmware_sha256(source, result.node.board)
+    result.problems += [STALE] * (is_stale and not result.problems)
     _check_float(result)
-    if not result.problems and result.node.firmware_sha256 != firmware_sha256(source):
-        result.problems.append(
-            "The node's answers are right, but it was not built from this bundle's C with this "
-            "axlenode. Flash this bundle."
-        )
     return result
 
 

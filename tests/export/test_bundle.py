@@ -1,8 +1,11 @@
 """What `export` writes, and what it refuses."""
 
 import json
+import re
+import shutil
 import sys
 from itertools import combinations
+from pathlib import Path
 from statistics import geometric_mean
 
 import flatbuffers
@@ -20,9 +23,13 @@ from axle_export.compiler.kernel import Kernel
 from axle_export.compiler.memory import plan_memory
 from axle_export.export import export
 from axle_export.graph import Graph, Tensor
-from axle_export.tflite.reader import parse_tflite
+from axle_export.tflite.builtins import LOOKUP, OPERATORS
+from axle_export.tflite.reader import parse_tflite, read_tflite
 from axle_export.tflite.writer import write_tflite
+from axle_firmware.build import model_flash_bytes
+from support.exactness import hard_frames
 from support.graphs import random_graph
+from support.targets import run_on_arm
 from support.tools import STRICT, run
 
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb"]
@@ -33,20 +40,43 @@ def contents(folder):
 
 
 @pytest.mark.parametrize(
-    ("cpu", "cost", "each", "mean", "ram"),
-    [("cortex-m4", "cycles", 5.5, 7, 0.6), ("cortex-m55", "instructions", 12, 15, 0.7)],
+    ("family", "cpu", "cost", "each", "mean", "ram"),
+    [
+        ("se", "cortex-m4", "cycles", 5.5, 7, 0.6),
+        ("se", "cortex-m55", "instructions", 12, 15, 0.7),
+        ("mlperf", "cortex-m4", "cycles", 1.8, 2.6, 1),
+        ("mlperf", "cortex-m55", "instructions", 1.5, 2, 1),
+    ],
 )
-def test_the_lead_over_the_peer_by_the_meter(cpu, cost, each, mean, ram, shared, tmp_path):
+def test_the_lead_over_the_peer_by_the_meter(family, cpu, cost, each, mean, ram, shared, tmp_path):
     peers, gains = json.loads((shared / "models/peer.json").read_text())["models"], []
-    for source in (shared / "models").glob("se_*.tflite"):
+    for source in (shared / "models").glob(f"{family}_*.tflite"):
         report, peer = export(source, tmp_path / "bundle", cpu), peers[source.stem][cpu]
         meter = [sys.executable, shared / "meter/meter.py"]
         ours = json.loads(run(*meter, source, tmp_path / "bundle/c", cpu))
         assert ours["exact"]
         assert ours["ram"] <= ram * peer["ram"] and ours["flash"] <= peer["flash"]
-        assert sum(layer.cost for layer in report.layers) == pytest.approx(ours[cost], rel=0.1)
+        assert sum(layer.cost for layer in report.layers) == pytest.approx(
+            ours[cost], rel=0.1 if family == "se" else 0.3
+        )
         gains.append(peer[cost] / ours[cost])
     assert min(gains) >= each and geometric_mean(gains) >= mean
+
+
+def test_optimising_for_size_gives_the_same_answers_in_less_flash(shipped_bundle, tmp_path):
+    export(None, tmp_path / "small", optimize="size")
+    assert model_flash_bytes(tmp_path / "small") < 0.7 * model_flash_bytes(shipped_bundle)
+    frames = hard_frames(read_tflite(shipped_bundle / "model.tflite"))
+    usual = shutil.copytree(shipped_bundle / "c", tmp_path / "usual/c")
+    small, quick = (run_on_arm(c, frames, "cortex-m4") for c in (tmp_path / "small/c", usual))
+    np.testing.assert_array_equal(small, quick)
+
+
+def test_the_manual_lists_exactly_the_readers_operators():
+    manual = (Path(__file__).parents[2] / "docs/compiler.md").read_text()
+    table = manual.partition("## Operators")[2].split("\n\n")[1]
+    listed = re.findall(r"`(\w+)`", "".join(row.split("|")[1] for row in table.splitlines()))
+    assert set(listed) == {*OPERATORS, *(builtin.name for builtin in LOOKUP)}
 
 
 def test_the_same_model_gives_the_same_files(shipped_bundle, tmp_path):

@@ -3,16 +3,18 @@
 import numpy as np
 import pytest
 
+from axle_export.compiler.emit import compile_graph
 from axle_export.compiler.linear_form import find_linear_form
+from axle_export.compiler.pruning import kept_channels
 from axle_export.export import export
 from axle_export.graph import Activation, Quantization
 from axle_export.operators import elementwise
-from axle_export.operators.convolution import Axis, Dense
+from axle_export.operators.convolution import Axis, Convolution, Dense, DepthwiseConvolution
 from axle_export.operators.mean import Mean
 from axle_export.shortcuts import find_shortcuts
 from axle_export.tflite.reader import parse_tflite
 from axle_export.tflite.writer import write_tflite
-from support.blocks import random_block, threshold_tail
+from support.blocks import random_block, random_mobile_block, threshold_tail
 from support.exactness import assert_exact, hard_frames, write_c
 from support.graphs import GraphMaker, random_graph
 from support.targets import run_on_host
@@ -43,6 +45,38 @@ def test_random_blocks(seed, tmp_path):
     sources = assert_exact(graph, tmp_path, seed)
     assert "axle_winograd_convolve" in sources["cortex-m4"]
     assert "axle_helium_convolve" in sources["cortex-m55"]
+
+
+@pytest.mark.parametrize("seed", range(FILES // 3))
+def test_random_mobile_blocks(seed, tmp_path):
+    maker = GraphMaker(seed)
+    graph = maker.graph([random_mobile_block(maker) for _ in range(12)])
+    assert_exact(graph, tmp_path, seed)
+    assert kept_channels(graph)
+
+
+@pytest.mark.parametrize("seed", range(FILES // 3))
+def test_a_chain_whose_layers_overwrite_their_inputs(seed, tmp_path):
+    maker = GraphMaker(seed)
+    x = maker.input((1, *[(1, 900), (30, 30)][seed % 2], 8))
+    for kind in (Convolution, DepthwiseConvolution, Convolution, Convolution):
+        axes = [Axis(n, min(n, 3), dilation=maker.pick(1, 2)).padded_same() for n in x.shape[1:3]]
+        weights = maker.rng.integers(
+            -127, 128, (8, axes[0].kernel, 3, 8 if kind is Convolution else 1)
+        )
+        x = maker.convolution(x, kind, axes, 8, weights)
+    assert_exact(graph := maker.graph([x]), tmp_path, seed)
+    assert compile_graph(graph, "cortex-m4", "model", b"").arena_bytes < 2 * x.size
+
+
+def test_a_wide_dilation_costs_no_flash_or_time(tmp_path):
+    maker = GraphMaker(4)
+    axes = Axis(1), Axis(600, 3, dilation=256, before=512)
+    graph = maker.graph([maker.convolution(maker.input((1, 1, 600, 32)), axes=axes, channels=32)])
+    assert_exact(graph, tmp_path)
+    for cpu in ("cortex-m4", "cortex-m55"):
+        (layer,) = compile_graph(graph, cpu, "model", b"").layers
+        assert layer.flash_bytes < 6000 and layer.cost < 1.4 * layer.macs
 
 
 @pytest.mark.parametrize("arms_overlap", [False, True])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from axle_export.tflite.writer import write_tflite
-from support.blocks import random_block
+from support.blocks import random_block, random_mobile_block
 from support.exactness import hard_frames, write_c
 from support.graphs import GraphMaker, random_graph
 from support.targets import ARM, ARM_CLANG, ARM_GCC, arm_flags, run_on_arm, run_on_host
@@ -14,7 +14,8 @@ from support.tools import STRICT, run, run_tflm
 @pytest.fixture(scope="module", params=["blocks", "random"])
 def case(request):
     maker = GraphMaker(5)
-    blocks = maker.graph([output for _ in range(5) for output in random_block(maker)])
+    outputs = [output for _ in range(4) for output in random_block(maker)]
+    blocks = maker.graph(outputs + [random_mobile_block(maker) for _ in range(3)])
     graph = blocks if request.param == "blocks" else random_graph(3)
     tflite, frames = write_tflite(graph), hard_frames(graph)
     return tflite, frames, run_tflm(tflite, graph, frames)

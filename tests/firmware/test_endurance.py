@@ -6,16 +6,29 @@ import struct
 import subprocess
 import time
 import zlib
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from cobs import cobs
 
+from axle_core.errors import CheckError
 from axle_firmware import protocol
 from axle_firmware.build import build
 from axle_firmware.emulator import run_image
-from axle_firmware.protocol import Configure, Hello, Identity, Poll, decode, encode
+from axle_firmware.protocol import (
+    Configure,
+    Fetch,
+    Hello,
+    Identity,
+    Poll,
+    Reason,
+    Refusal,
+    decode,
+    encode,
+)
 from axle_host.field import configure, fetch
+from axle_host.monitor import monitor
 from support.nodes import NATIVE, after_playing, playing
 from support.tools import SANITIZERS
 
@@ -38,7 +51,7 @@ def test_a_power_cut_at_any_word_leaves_the_old_or_the_new(native_node, wheel, t
         alarm = configure(port, "old")["alarm"]
         fetch(port, tmp_path / "window.csv")
     rename, names = encode(Configure(0, 40, 60, "new"), 1) + encode(Hello(), 2), []
-    for words in [*range(0, 1020, 37), *range(1020, 1062)]:
+    for words in [*range(0, 1020, 37), *range(1020, 1092, 2)]:
         shutil.copy(before, flash)
         _, ending = answers(elf, flash, rename, AXLENODE_CUT_POWER_AFTER=str(words))
         ((status,), _) = answers(elf, flash, encode(Poll(), 1))
@@ -60,7 +73,7 @@ def test_a_power_cut_in_an_erase_loses_nothing(erased_parts, native_node, tmp_pa
     with run_image(elf, NATIVE, flash=flash) as node:
         configure(node.port, "old")
         time.sleep(1)
-    record_words = 29
+    record_words = 2 * 30
     monkeypatch.setenv("AXLENODE_CUT_POWER_AFTER", str(record_words + erased_parts))
     with run_image(elf, NATIVE, flash=flash) as node:
         with open(node.port, "wb", buffering=0) as line:  # noqa: PTH123
@@ -68,6 +81,31 @@ def test_a_power_cut_in_an_erase_loses_nothing(erased_parts, native_node, tmp_pa
         assert node.process.wait(30) == POWER_CUT
     monkeypatch.delenv("AXLENODE_CUT_POWER_AFTER")
     assert answers(elf, flash, encode(Poll(), 1))[0][0].wheel == "new"
+
+
+@pytest.mark.parametrize("place", [20, 150, 2000])
+def test_one_worn_bit_loses_no_alarm(place, native_node, wheel, tmp_path):
+    with after_playing(native_node[1], playing(wheel[1], rush_s=14), flash := tmp_path / "flash"):
+        time.sleep(1)
+    content = np.fromfile(flash, np.uint8).reshape(2, -1)
+    content[:, place] ^= 4
+    content.tofile(flash)
+    status, fetched = answers(native_node[1], flash, encode(Poll(), 1) + encode(Fetch(0), 2))[0]
+    assert status.alarm_size_mm > 30
+    assert (fetched == Refusal(Reason.NO_ALARM)) == (place == 2000)
+
+
+def test_a_save_that_fails_is_tried_again(native_node, wheel, tmp_path):
+    (flash := tmp_path / "flash").write_bytes(b"\xff" * 0x20000)
+    with run_image(native_node[1], NATIVE, playing(wheel[0]), flash) as node:
+        configure(node.port)
+        time.sleep(1)
+        with flash.open("r+b") as file:  # the spare slot no longer takes a record
+            file.write(bytes(0x20000))
+        with suppress(CheckError):
+            configure(node.port, "kept")
+        assert next(r for r in monitor(node.port) if r["storage"] == "saved")["wheel"] == "kept"
+    assert answers(native_node[1], flash, encode(Poll(), 1))[0][0].wheel == "kept"
 
 
 def rubbish(rng, count):

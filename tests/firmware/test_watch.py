@@ -74,14 +74,30 @@ def test_a_flat_raises_an_alarm_on_unbroken_samples_as_diagnose_would(elf, wheel
     assert reading["size_mm"] == pytest.approx(diagnosis.finding.size_mm, abs=0.006)
 
 
-def test_an_alarm_outlives_a_restart_until_the_wheel_has_run_well_for_a_minute(
-    elf, wheel, tmp_path
-):
+def test_an_alarm_outlives_a_restart_and_only_a_mild_one_clears_itself(elf, wheel, tmp_path):
     flash = tmp_path / "flash"
     raised = reading_after(elf, playing(wheel[1], rush_s=12), flash)["alarm"]
-    soon = reading_after(elf, playing(wheel[0], rush_s=30), flash)
-    assert raised and (soon["verdict"], soon["alarm"]) == ("healthy", raised)
-    assert reading_after(elf, playing(wheel[0], rush_s=75), flash)["alarm"] is None
+    with after_playing(elf, playing(wheel[0], rush_s=1900), flash) as (port, later):
+        mild = configure(port, limits_mm=(40, 300))["alarm"]
+    assert (raised["action"], later["verdict"], later["alarm"]) == ("remove", "healthy", raised)
+    assert reading_after(elf, playing(wheel[0], rush_s=600), flash)["alarm"] == mild
+    assert reading_after(elf, playing(wheel[0], rush_s=1900), flash)["alarm"] is None
+
+
+def test_a_parked_train_is_neither_healthy_nor_raises_an_alarm(elf, wheel):
+    parked = np.random.default_rng(0).normal(0, 0.3, 2000 * 600)
+    stopped = reading_after(elf, playing(np.r_[wheel[0], parked], rush_s=100))
+    assert (stopped["verdict"], stopped["sensor"]) == ("unknown", "sound")
+    knocked = playing(np.r_[wheel[0], wheel[0], wheel[1][:12_000], parked], rush_s=700)
+    assert reading_after(elf, knocked)["alarms_raised"] == 0
+
+
+def test_another_faults_firmware_takes_over_only_the_wheels_name(elf, wheelset, wheel, tmp_path):
+    with after_playing(elf, playing(wheel[1], rush_s=12), tmp_path / "flash") as (port, _):
+        assert configure(port, "7L")["alarm"]
+    with run_image(wheelset[0], NATIVE, flash=tmp_path / "flash") as node:
+        reading = configure(node.port)
+    assert (reading["wheel"], reading["limits_mm"], reading["alarm"]) == ("7L", [2, 4], None)
 
 
 def test_the_host_sets_the_limits_and_clears_an_alarm(elf, wheel):

@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 import pytest
 
-from axle_core.errors import InputError
+from axle_core.errors import CheckError, InputError
 from axle_export.export import export
 from axle_export.tflite.writer import write_tflite
 from axle_firmware.emulator import emulate
@@ -82,6 +82,8 @@ def test_a_node_that_was_built_before_an_edit_fails(shipped_bundle, bundle):
     (bundle / "c/model.c").write_text((bundle / "c/model.c").read_text() + "/* edited */")
     with emulate(shipped_bundle, "native") as node:
         assert "not built from this bundle's C" in validate(bundle, node.port).problems[0]
+        with pytest.raises(CheckError, match="not built from"):
+            bench(bundle, node.port)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-"""SE-ResNet blocks with random shapes and scales, for the kernels that only those reach."""
+"""Blocks of real networks with random shapes and scales, for the kernels that only those reach."""
 
 import numpy as np
 
 from axle_export.graph import Activation, Quantization
 from axle_export.operators import elementwise
-from axle_export.operators.convolution import Axis
+from axle_export.operators.convolution import Axis, DepthwiseConvolution
 from axle_export.operators.mean import Mean
 
 
@@ -43,3 +43,15 @@ def random_block(maker):
     t = maker.add(Mean, [magnitudes], (1, 1, 1, y.channels), y.int8.scale * 0.3)
     t.quantization = Quantization(t.int8.scale, maker.pick(-128, -128, -128, -100))
     return [y, threshold_tail(maker, y, t)]
+
+
+def random_mobile_block(maker):
+    """A MobileNet's pair of layers, in which some channels are never read. Returns its output."""
+    x = maker.input((1, *maker.pick((1, 41), (6, 7), (9, 4)), int(maker.rng.integers(1, 9))))
+    x = maker.convolution(x, channels=int(maker.rng.integers(2, 30)))
+    axes = [maker.axis(length) for length in x.shape[1:3]]
+    weights = maker.rng.integers(-127, 128, (x.channels, axes[0].kernel, axes[1].kernel, 1))
+    x = maker.convolution(x, DepthwiseConvolution, axes, x.channels, weights)
+    output = maker.convolution(x, axes=[Axis(length) for length in x.shape[1:3]])
+    maker.operators[-1].weights[..., maker.rng.random(x.channels) < maker.pick(0, 0.7)] = 0
+    return output

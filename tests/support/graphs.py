@@ -92,7 +92,7 @@ class GraphMaker:
         groups = x.channels if kind is DepthwiseConvolution else 1
         if kind is GroupedConvolution:
             groups = self.pick(*[n for n in range(2, x.channels + 1) if x.channels % n == 0] or [1])
-        if kind in GROUPED:
+        if kind in GROUPED and weights is None:
             channels = groups * self.pick(1, 1, 2, 3)
         if weights is None:
             shape = (channels, height.kernel, width.kernel, x.channels // groups)

@@ -4,16 +4,21 @@ from collections.abc import Sequence
 
 from axle_export.compiler.kernel import Kernel
 from axle_export.graph import Graph
-from axle_export.operators.layout import Reshape
+from axle_export.operators.convolution import Weighted
+from axle_export.operators.elementwise import Add, Multiply, Saturating
+from axle_export.operators.mean import Mean
+from axle_export.operators.pooling import Pool
+from axle_export.operators.softmax import Softmax
 
 # TFLM with CMSIS-NN takes more than this beside the model's file, less our own shared C.
-INTERPRETER_BYTES, BYTES_PER_KIND_OF_OPERATOR = 16_000, 5_800
+INTERPRETER_BYTES, BYTES_PER_LARGE_KERNEL, MOST_KERNELS = 19_000, 5_800, 7
+LARGE_KERNELS = (Weighted, Add, Multiply, Saturating, Mean, Pool, Softmax)
 LEAST_GAIN = 0.03  # a smaller one is within the error of the estimates
 
 
 def flash_allowance(graph: Graph, tflite_bytes: int) -> int:
-    kinds = {op.kind for op in graph.operators if not isinstance(op, Reshape)}
-    return tflite_bytes + INTERPRETER_BYTES + BYTES_PER_KIND_OF_OPERATOR * min(len(kinds), 8)
+    kinds = {op.kind for op in graph.operators if isinstance(op, LARGE_KERNELS)}
+    return tflite_bytes + INTERPRETER_BYTES + BYTES_PER_LARGE_KERNEL * min(len(kinds), MOST_KERNELS)
 
 
 def choose(offers: Sequence[Sequence[Kernel]], allowance: int) -> list[Kernel]:

@@ -27,6 +27,8 @@ class Filters:
     """With the input's zero point folded in."""
     mantissa: Array
     shift: Array
+    shear: int
+    """Each kernel row reads this many columns further on. It stands for a 1-D dilation."""
     routine_bytes: int
     """That an unrolled loop should keep within."""
 
@@ -39,6 +41,10 @@ class Filters:
             height, width = width, height
         else:
             weights = weights.transpose(0, 2, 1, 3)
+        shear = width.dilation if height == Axis(1) and 1 < width.kernel < width.span else 0
+        if shear:  # the taps become rows of the kernel, so that no gap between them is copied
+            height = Axis(1, width.kernel, dilation=0)
+            width = width._replace(kernel=1, dilation=1, after=width.after - width.span + 1)
         weights = weights.reshape(len(weights), width.kernel, -1)
         bias = op.bias - op.inputs[0].int8.zero_point * weights.sum(axis=(1, 2))
         mantissa, shift = np.transpose(op.multipliers())
@@ -55,6 +61,7 @@ class Filters:
             np.where(dead, 4 * (lowest - op.output.int8.zero_point), bias),
             np.where(dead, 2**30, mantissa),
             np.where(dead, -1, shift),
+            shear,
             routine_bytes,
         )
 
@@ -109,7 +116,13 @@ class Filters:
 
     def definition(self, template: str, name: str, **values: object) -> str:
         return render(
-            template, name=name, op=self.op, height=self.height, width=self.width, **values
+            template,
+            name=name,
+            op=self.op,
+            height=self.height,
+            width=self.width,
+            shear=self.shear,
+            **values,
         )
 
 

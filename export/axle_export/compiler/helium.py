@@ -14,6 +14,7 @@ VECTOR, GROUP, MAX_POSITIONS = 16, 4, 2  # bytes; and the channels and positions
 WINDOW_BYTES = 1024
 MAX_UNROLLED = 14  # vectors, so that a routine stays under 1 KiB
 MAX_STEP = 4095
+MOST_ZEROS = 2  # times the weights, in the gaps of a dilated kernel
 CALL_INSTRUCTIONS, GROUP_INSTRUCTIONS = 110, 15
 
 
@@ -21,7 +22,8 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
     """A dilated kernel is one run of values with zeros in its gaps, or a run for each column."""
     if not filters.are_ordinary or not GROUP <= filters.channels <= MAX_STEP:
         return
-    layouts = [filters.undilated().reshape(filters.channels, 1, -1)]
+    dense_enough = filters.width.span <= MOST_ZEROS * filters.width.kernel
+    layouts = [filters.undilated().reshape(filters.channels, 1, -1)] if dense_enough else []
     if 1 < filters.width.dilation <= MAX_STEP // filters.pitch:
         layouts.append(filters.weights)
     for runs in layouts:

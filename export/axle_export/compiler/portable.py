@@ -15,7 +15,7 @@ from axle_export.operators.pooling import AveragePool, MaxPool, Pool
 from axle_export.operators.softmax import Softmax
 
 # On a Cortex-M4, for each value under a kernel, and for each output.
-TAP_CYCLES, OUTPUT_CYCLES = 12, 60
+TAP_CYCLES, POOL_TAP_CYCLES, OUTPUT_CYCLES = 12, 7, 60
 
 
 def _grouped(name: str, op: GroupedConvolution) -> Kernel:
@@ -42,7 +42,8 @@ def _pool(name: str, op: Pool) -> Kernel:
         render("pool.c", name=name, op=op, height=op.height, width=op.width, averages=averages),
         arguments=[f"&{name}"],
         runtime=["axle_pool.h"],
-        cost=(TAP_CYCLES * op.height.kernel * op.width.kernel + OUTPUT_CYCLES) * op.output.size,
+        cost=(POOL_TAP_CYCLES * op.height.kernel * op.width.kernel + OUTPUT_CYCLES)
+        * op.output.size,
     )
 
 

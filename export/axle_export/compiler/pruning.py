@@ -55,6 +55,5 @@ def pruned(graph: Graph) -> Graph:
 
 def _read_by(op: Operator, needed_outputs: Array) -> Array | bool:
     if isinstance(op, Convolution) and op.input_channels == op.inputs[0].channels:
-        read: Array = op.weights[needed_outputs].any(axis=(0, 1, 2))
-        return read
+        return np.asarray(op.weights[needed_outputs].any(axis=(0, 1, 2)))
     return needed_outputs if is_depthwise(op) else True

@@ -41,7 +41,7 @@ void board_flush(void);
 /* The bytes of stack that have never been used. */
 uint32_t board_stack_headroom(void);
 
-void board_show_alarm(enum action_code action);
+void board_show(enum action_code alarm, bool sensor_is_sound);
 
 /* One transfer with the left (0) or right (1) sensor selected. The answer replaces `bytes`. */
 void board_spi(int sensor, uint8_t *bytes, size_t count);

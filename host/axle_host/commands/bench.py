@@ -50,6 +50,8 @@ def validate(as_json: bool, junit: Path | None, html: Path | None, **options: An
 
     for path in filter(None, (junit, html)):
         check_replaceable_file(path)
+    if junit:  # or a run that cannot start would leave an earlier pass for CI to find
+        junit.unlink(missing_ok=True)
     result = validate(**options)
     if junit:
         evidence.write_junit(result, junit)

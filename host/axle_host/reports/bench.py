@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from axle_firmware.protocol import Sensor, Storage
 from axle_host.reports import Report, Rows, layer_title
 from axle_host.reports.node import node_name
 from axle_host.timing import CYCLES_PER_INSTRUCTION, FRONT_END, MODEL, SOURCES, Timing
@@ -20,6 +21,9 @@ def validation_report(result: Validation, saved_frame: Path | None = None) -> Re
     rows = [("node", node_name(node))] if node else []
     rows += _verdict_rows(result)
     rows += _timing_rows(timing, result.window_s) if timing else []
+    if node and node.watches_for and (status := result.status):
+        states = (Sensor(status.sensor).name.lower(), Storage(status.storage).name.lower())
+        rows.append(("not judged", "its sensor is {}, and its settings are {}".format(*states)))
     if result.losses or result.resets:
         rows.append(("line", f"{result.losses:,} losses and {result.resets:,} resets, made good"))
     rows += [("problem", problem) for problem in result.problems]

@@ -11,15 +11,16 @@ from axle_export.compiler.dsp.assembly import tile_routine
 from axle_export.compiler.dsp.tile import MAX_POSITIONS, Tile, in_widened_order
 from axle_export.compiler.filters import Filters, is_depthwise, padded
 from axle_export.compiler.kernel import Constant, Kernel
-from axle_export.compiler.routine import Routine
+from axle_export.compiler.routine import CACHE_BYTES, Routine
 from axle_export.graph import INT8_MAX
 
-PANEL_BYTES = 1024  # a larger panel saves under 1 % of the cycles
+PANEL_BYTES = 1280  # a larger panel saves under 1 % of the cycles
 DEEP_PANEL_BYTES = 3072  # for a kernel of several rows, whose overlap costs more
 MAX_DEPTHWISE_TAPS = 64
 SECOND_ROUTINE_GAIN = 0.01  # the share of a layer's cycles that is worth the flash
 WIDEN_CYCLES = (3.0, 1.7)  # for a value, alone or in a word of four
-PANEL_CYCLES = 190
+PANEL_CYCLES, ROW_CYCLES = 110, 80  # for each panel, and each row of the kernel in it
+SET_UP_BYTES, UNCACHED_PENALTY = 120, 1.3  # a routine's code outside its loops; a guess for flash
 
 
 class _Layout(NamedTuple):
@@ -48,19 +49,23 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
     ]
     if not schedules:
         return
-    cost, pitch, tile, last_positions, routines = min(schedules, key=lambda s: s.cost)
+    cost, pitch, tile, last_positions, routines = min(schedules, key=_with_wait_states)
+
+    whole, left_over = divmod(width.outputs, tile.positions)
 
     def panel_bytes(tiles: int) -> int:
         # The last pair may reach one value further.
-        return 2 * (filters.columns(tiles * tile.positions) * pitch + 1)
+        return 2 * (filters.columns(tiles * tile.positions + left_over) * pitch + 1)
 
     most = DEEP_PANEL_BYTES if filters.height.kernel > 1 else PANEL_BYTES
-    fitting = range(1, width.outputs // tile.positions + 1)
+    fitting = range(1, whole + 1)
     tiles = max((count for count in fitting if panel_bytes(count) <= most), default=1)
-    widening = WIDEN_CYCLES[op.inputs[0].channels % 4 == 0] * panel_bytes(tiles) / 2
-    widening /= width.stride if width.kernel == 1 else 1
-    panels = math.ceil(width.outputs / tile.positions) / tiles
-    row = cost + panels * widening + math.ceil(panels) * PANEL_CYCLES
+    panels = math.ceil(whole / tiles)
+    columns = width.outputs * min(width.stride, width.span) + panels * max(
+        0, width.span - width.stride
+    )
+    widening = WIDEN_CYCLES[op.input_channels % 4 == 0] * columns * pitch
+    row = cost + widening + panels * (PANEL_CYCLES + ROW_CYCLES * filters.height.kernel)
     yield Kernel(
         "axle_dsp_convolve",
         op.inputs,
@@ -76,12 +81,17 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
         arguments=[f"&{name}"],
         constants=[Constant(f"{name}_weights", _stream(tile, filters, pitch))],
         scratch_bytes=panel_bytes(tiles),
-        lead=filters.lead(tiles * tile.positions),
+        lead=filters.lead(tiles * tile.positions + left_over),
         runtime=["axle_dsp_convolution.h"],
         routines=list(routines),
         cost=filters.height.outputs * row,
         c_bytes=260,
     )
+
+
+def _with_wait_states(schedule: _Schedule) -> float:
+    is_cached = schedule.routines[0].code_bytes <= CACHE_BYTES + SET_UP_BYTES
+    return schedule.cost * (1 if is_cached else UNCACHED_PENALTY)
 
 
 def _layouts(filters: Filters) -> Iterator[_Layout]:
@@ -101,6 +111,7 @@ def _layouts(filters: Filters) -> Iterator[_Layout]:
             stride = width.stride * column // 2
             run = range((width.kernel * column + 1) // 2)
             yield _Layout(column, tuple(sorted(run, key=lambda pair: pair % stride)), 1)
+            yield _Layout(column, (0,), len(run))
 
 
 def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:

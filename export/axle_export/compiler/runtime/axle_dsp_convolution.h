@@ -68,7 +68,7 @@ static inline void axle_fill_panel(const struct axle_dsp_convolution *layer, con
 {
     const struct axle_geometry *shape = &layer->geometry;
     const int32_t depth = shape->input_channels;
-    for (int32_t tap = 0; tap < shape->height.kernel; tap++) {
+    for (int32_t tap = 0; tap < shape->height.kernel; tap++, first += shape->shear, end += shape->shear) {
         const int32_t row = axle_position(&shape->height, y, tap);
         int16_t *to = panel + tap * depth;
         for (int32_t column = first, run; column < end; column += run, to += run * layer->pitch) {
@@ -123,39 +123,38 @@ static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
 }
 #endif
 
-/* `tiles` tiles side by side in output row `y`, from column `x` on. */
-static void axle_dsp_tiles(const struct axle_dsp_convolution *layer, const struct axle_tile *tile,
-                           int32_t tiles, int32_t y, int32_t x, const int8_t *input, int8_t *output,
-                           int16_t *panel)
+/* `tiles` tiles side by side, from a place in the panel. */
+AXLE_INLINE void axle_dsp_tiles(const struct axle_dsp_convolution *layer,
+                                const struct axle_tile *tile, int32_t tiles, const int16_t *window,
+                                int8_t *output)
 {
-    const struct axle_geometry *shape = &layer->geometry;
-    const int32_t count = tiles * tile->positions;
-    const int32_t first = axle_position(&shape->width, x, 0);
-    const int32_t last = axle_position(&shape->width, x + count - 1, shape->width.kernel - 1);
-    axle_fill_panel(layer, input, y, first, last + 1, panel);
-    output += (y * shape->width.outputs + x) * shape->output_channels;
 #if AXLE_DSP
-    tile->routine(panel, layer->stream, output, tiles);
+    tile->routine(window, layer->stream, output, tiles);
 #else
-    for (int32_t i = 0; i < count; i++, output += shape->output_channels)
-        axle_dsp_position(layer, panel + i * shape->width.stride * layer->pitch, output);
+    const struct axle_geometry *shape = &layer->geometry;
+    for (int32_t i = 0; i < tiles * tile->positions; i++, output += shape->output_channels)
+        axle_dsp_position(layer, window + i * shape->width.stride * layer->pitch, output);
 #endif
 }
 
+/* The last panel of a row also holds the positions that are left over. */
 AXLE_LAYER void axle_dsp_convolve(const struct axle_dsp_convolution *layer, const int8_t *input,
                                   int8_t *output, void *scratch)
 {
-    const int32_t width = layer->geometry.width.outputs, positions = layer->tile.positions;
-    const int32_t whole_tiles = width / positions;
-    int16_t *panel = (int16_t *)scratch;
-    for (int32_t y = 0; y < layer->geometry.height.outputs; y++) {
-        for (int32_t done = 0; done < whole_tiles; done += layer->tiles_per_panel) {
-            const int32_t tiles = axle_minimum(layer->tiles_per_panel, whole_tiles - done);
-            axle_dsp_tiles(layer, &layer->tile, tiles, y, done * positions, input, output, panel);
-        }
-        if (whole_tiles * positions < width) {
-            const int32_t x = width - layer->last_tile.positions;
-            axle_dsp_tiles(layer, &layer->last_tile, 1, y, x, input, output, panel);
+    const struct axle_geometry *shape = &layer->geometry;
+    const int32_t width = shape->width.outputs, positions = layer->tile.positions;
+    int16_t *const panel = (int16_t *)scratch;
+    for (int32_t y = 0; y < shape->height.outputs; y++) {
+        for (int32_t x = 0, count; x < width; x += count, output += count * shape->output_channels) {
+            const int32_t tiles = axle_minimum(layer->tiles_per_panel, (width - x) / positions);
+            count = width - x < (tiles + 1) * positions ? width - x : tiles * positions;
+            const int32_t first = axle_position(&shape->width, x, 0);
+            axle_fill_panel(layer, input, y, first, first + axle_span(shape, count), panel);
+            axle_dsp_tiles(layer, &layer->tile, tiles, panel, output);
+            if (count == tiles * positions) continue;
+            const int32_t last = count - layer->last_tile.positions;
+            axle_dsp_tiles(layer, &layer->last_tile, 1, panel + last * shape->width.stride * layer->pitch,
+                           output + last * shape->output_channels);
         }
     }
 }

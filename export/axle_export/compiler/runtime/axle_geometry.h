@@ -13,6 +13,7 @@ struct axle_geometry {
     int32_t input_channels, output_channels;
     int32_t input_zero_point, output_zero_point;
     int32_t lowest, highest; /* the activation's limits */
+    int32_t shear; /* each kernel row reads this many columns further on: a 1-D dilation */
 };
 
 /* The input position under one tap of the kernel. It lies outside the tensor in the padding. */

@@ -23,19 +23,21 @@ AXLE_INLINE const int8_t *axle_fitted_window(const struct axle_geometry *shape, 
 {
     const int32_t depth = shape->input_channels, rows = shape->height.kernel;
     const int32_t width = shape->width.inputs, first = axle_position(&shape->width, x, 0);
-    const int32_t start = axle_maximum(first, 0), stop = axle_minimum(first + columns, width);
     const int32_t top = axle_position(&shape->height, y, 0);
     const int32_t bottom = axle_position(&shape->height, y, rows - 1);
-    if (stop - start == columns && top >= 0 && bottom < shape->height.inputs) {
+    const int32_t end = first + columns + (rows - 1) * shape->shear;
+    if (first >= 0 && end <= width && top >= 0 && bottom < shape->height.inputs) {
         if (rows == 1) return input + (top * width + first) * depth;
     } else {
         memset(spare, shape->input_zero_point, (size_t)(columns * rows * depth));
     }
-    const int32_t run = rows == 1 ? stop - start : 1;
     for (int32_t tap = 0, row = top; tap < rows; tap++, row += shape->height.dilation) {
+        const int32_t origin = first + tap * shape->shear;
+        const int32_t start = axle_maximum(origin, 0), stop = axle_minimum(origin + columns, width);
+        const int32_t run = rows == 1 ? stop - start : 1;
         if (!axle_inside(&shape->height, row)) continue;
         for (int32_t column = start; column < stop; column += run)
-            axle_copy(spare + ((column - first) * rows + tap) * depth,
+            axle_copy(spare + ((column - origin) * rows + tap) * depth,
                       input + (row * width + column) * depth, run * depth);
     }
     return spare;

@@ -49,4 +49,4 @@ void board_send(uint8_t byte)
 }
 
 void board_flush(void) {}
-void board_show_alarm(enum action_code action) { (void)action; }
+void board_show(enum action_code alarm, bool sensor_is_sound) { (void)alarm, (void)sensor_is_sound; }

@@ -108,4 +108,4 @@ int board_receive(void)
 void board_send(uint8_t byte) { putchar_unlocked(byte); }
 void board_flush(void) { fflush(stdout); }
 uint32_t board_stack_headroom(void) { return 0; }
-void board_show_alarm(enum action_code action) { (void)action; }
+void board_show(enum action_code alarm, bool sensor_is_sound) { (void)alarm, (void)sensor_is_sound; }

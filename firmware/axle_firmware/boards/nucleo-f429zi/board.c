@@ -8,7 +8,7 @@ enum { FROM_PLL = 2, BUS_BY_2 = 4, BUS_BY_4 = 5, SPI_BY_4 = 1, SPI_BY_16 = 3 };
 enum { OUTPUT = 1, ALTERNATE = 2, FAST = 2, PULL_UP = 1 };
 enum { TX = 8, RX = 9, LEFT_SELECT = 14, RIGHT_SELECT = 15 }; /* of port D */
 enum { SCK = 5, MISO = 6, MOSI = 7 };                         /* of port A */
-enum { BLUE = 7, RED = 14 };                                  /* of port B */
+enum { GREEN = 0, BLUE = 7, RED = 14 };                       /* of port B */
 enum { WATCHDOG_FEED = 0xAAAA, WATCHDOG_UNLOCK = 0x5555, WATCHDOG_START = 0xCCCC };
 
 #define PIN(setting, pin) FIELD(setting, 2 * (pin), 2)
@@ -45,7 +45,7 @@ static void start_peripherals(bool fast)
     RCC_APB2ENR |= RCC_APB2ENR_SPI1EN;
     (void)RCC_APB2ENR; /* a peripheral ignores writes until its clock has started */
 
-    GPIOB_MODER |= PIN(OUTPUT, BLUE) | PIN(OUTPUT, RED);
+    GPIOB_MODER |= PIN(OUTPUT, GREEN) | PIN(OUTPUT, BLUE) | PIN(OUTPUT, RED);
     GPIOD_BSRR = LEVEL(true, LEFT_SELECT) | LEVEL(true, RIGHT_SELECT);
     GPIOD_AFRH |= FUNCTION(7, TX) | FUNCTION(7, RX);
     GPIOD_MODER |= PIN(ALTERNATE, TX) | PIN(ALTERNATE, RX) | PIN(OUTPUT, LEFT_SELECT) |
@@ -108,9 +108,10 @@ void board_send(uint8_t byte)
 
 void board_flush(void) {}
 
-void board_show_alarm(enum action_code action)
+void board_show(enum action_code alarm, bool sensor_is_sound)
 {
-    GPIOB_BSRR = LEVEL(action != ACTION_NONE, BLUE) | LEVEL(action <= ACTION_PLAN, RED);
+    GPIOB_BSRR = LEVEL(sensor_is_sound, GREEN) | LEVEL(alarm != ACTION_NONE, BLUE) |
+                 LEVEL(alarm <= ACTION_PLAN, RED);
 }
 
 void board_spi(int sensor, uint8_t *bytes, size_t count)

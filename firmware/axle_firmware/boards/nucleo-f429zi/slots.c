@@ -7,39 +7,34 @@ enum { FIRST_SLOT = 0x08110000, SLOT_BYTES = 0x10000, FIRST_SECTOR_CODE = 0x14, 
 enum { STATUS_FLAGS = 0x1F3 };
 
 /* The emulator has neither that bank nor a sensor, so it needs room only for the settings. */
-static _Alignas(4) uint8_t stand_ins[2][256];
-
-static bool cache_is_stale;
+static _Alignas(4) uint8_t stand_ins[2][512];
 
 const uint8_t *board_slot(int slot)
 {
-    if (IS_EMULATED) return stand_ins[slot];
-    if (cache_is_stale) {
-        const uint32_t usual = FLASH_ACR;
-        FLASH_ACR = usual & ~FLASH_ACR_DCEN;
-        FLASH_ACR = (usual & ~FLASH_ACR_DCEN) | FLASH_ACR_DCRST;
-        FLASH_ACR = usual & ~FLASH_ACR_DCEN;
-        FLASH_ACR = usual;
-        cache_is_stale = board_flash_is_busy();
-    }
-    return (const uint8_t *)FIRST_SLOT + slot * SLOT_BYTES;
+    return IS_EMULATED ? stand_ins[slot] : (const uint8_t *)FIRST_SLOT + slot * SLOT_BYTES;
 }
 
 size_t board_slot_bytes(void) { return IS_EMULATED ? sizeof *stand_ins : SLOT_BYTES; }
 
+/* Once an operation has ended, it locks the flash and empties the data cache. */
 bool board_flash_is_busy(void)
 {
     if (FLASH_SR & FLASH_SR_BSY) return true;
-    if (!(FLASH_CR & FLASH_CR_LOCK)) FLASH_CR = FLASH_CR_LOCK;
+    if (!(FLASH_CR & FLASH_CR_LOCK)) {
+        FLASH_CR = FLASH_CR_LOCK;
+        FLASH_ACR |= FLASH_ACR_DCRST;
+        FLASH_ACR &= ~FLASH_ACR_DCRST;
+        FLASH_ACR |= FLASH_ACR_DCEN;
+    }
     return false;
 }
 
 static void begin(uint32_t operation)
 {
     if (FLASH_CR & FLASH_CR_LOCK) FLASH_KEYR = 0x45670123, FLASH_KEYR = 0xCDEF89AB;
+    FLASH_ACR &= ~FLASH_ACR_DCEN; /* by ST's errata, reading while writing can corrupt that cache */
     FLASH_SR = STATUS_FLAGS;
     FLASH_CR = operation | FLASH_CR_PSIZE(BY_WORDS);
-    cache_is_stale = true;
 }
 
 void board_erase(int slot)
@@ -60,5 +55,5 @@ void board_program(int slot, size_t offset, const void *data, size_t count)
         __asm__ volatile("dsb");
         if (!wait_for(&FLASH_SR, FLASH_SR_BSY, false)) return;
     }
-    FLASH_CR = FLASH_CR_LOCK;
+    board_flash_is_busy();
 }

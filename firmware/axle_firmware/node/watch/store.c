@@ -7,32 +7,41 @@
 
 enum { FORMAT_VERSION = 1 };
 
-/* The alarm's window follows it. */
 struct record {
-    uint32_t crc; /* of the rest, and of the window */
-    uint32_t format_version, sequence;
+    uint32_t crc; /* of the rest */
+    uint32_t format_version, sequence, window_crc;
     struct kept kept;
 };
+
+/* A slot holds the record twice, so that one worn bit loses nothing, and then the alarm's window. */
+enum { COPIES = 2, WINDOW_OFFSET = COPIES * sizeof(struct record) };
 
 static int current;
 static uint32_t sequence = UINT32_MAX - 1; /* so that every test sees it wrap */
 
-static uint32_t crc_of(const struct record *record, const void *window)
+static uint32_t crc_of(const struct record *record)
 {
-    const uint32_t crc = link_crc(0, &record->format_version, sizeof *record - sizeof record->crc);
-    return link_crc(crc, window, record->kept.alarm.window_bytes);
+    return link_crc(0, &record->format_version, sizeof *record - sizeof record->crc);
 }
 
-static bool fits(const struct record *record)
+static bool fits(const struct kept *kept)
 {
-    return record->kept.alarm.window_bytes <= board_slot_bytes() - sizeof *record;
+    return kept->alarm.window_bytes <= board_slot_bytes() - WINDOW_OFFSET;
 }
 
+/* A damaged window is left out. */
 static bool read_record(int slot, struct record *record)
 {
-    memcpy(record, board_slot(slot), sizeof *record);
-    return record->format_version == FORMAT_VERSION && fits(record) &&
-           record->crc == crc_of(record, board_slot(slot) + sizeof *record);
+    for (int copy = 0; copy < COPIES; copy++) {
+        memcpy(record, board_slot(slot) + copy * sizeof *record, sizeof *record);
+        if (record->crc != crc_of(record) || record->format_version != FORMAT_VERSION) continue;
+        uint32_t *const bytes = &record->kept.alarm.window_bytes;
+        if (!fits(&record->kept) ||
+            record->window_crc != link_crc(0, board_slot(slot) + WINDOW_OFFSET, *bytes))
+            *bytes = 0;
+        return true;
+    }
+    return false;
 }
 
 static void erase_spare(void)
@@ -53,16 +62,19 @@ bool store_load(struct kept *kept)
 
 bool store_save(const struct kept *kept, const void *window)
 {
-    struct record record = {0, FORMAT_VERSION, sequence + 1, *kept};
-    if (!fits(&record)) return false;
+    if (!fits(kept)) return false;
     if (!window) window = store_window();
-    record.crc = crc_of(&record, window);
-    board_program(!current, sizeof record, window, kept->alarm.window_bytes);
-    board_program(!current, 0, &record, sizeof record);
-    const bool saved = read_record(!current, &record) && record.sequence == sequence + 1;
+    const size_t window_bytes = kept->alarm.window_bytes;
+    struct record record = {0, FORMAT_VERSION, sequence + 1, link_crc(0, window, window_bytes), *kept};
+    record.crc = crc_of(&record);
+    board_program(!current, WINDOW_OFFSET, window, window_bytes);
+    for (int copy = 0; copy < COPIES; copy++)
+        board_program(!current, copy * sizeof record, &record, sizeof record);
+    struct record found;
+    const bool saved = read_record(!current, &found) && !memcmp(&found, &record, sizeof record);
     if (saved) current = !current, sequence++;
     erase_spare();
     return saved;
 }
 
-const uint8_t *store_window(void) { return board_slot(current) + sizeof(struct record); }
+const uint8_t *store_window(void) { return board_slot(current) + WINDOW_OFFSET; }

@@ -9,12 +9,13 @@
 struct alarm {
     uint32_t raised;
     float probability, size_mm;
-    uint32_t rate_hz, channels, window_bytes; /* of the window behind it */
+    uint32_t rate_hz, window_bytes; /* of the window behind it, if that is saved */
 };
 
 struct kept {
     struct message_configure settings;
     struct alarm alarm;
+    uint32_t channels; /* of the model, which tell what the limits and the alarm are of */
     uint32_t alarms; /* ever raised */
 };
 

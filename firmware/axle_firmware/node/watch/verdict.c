@@ -1,10 +1,7 @@
 #include "verdict.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
-
-#define WINDOW_S ((float)FRONT_WINDOW / FRONT_RATE_HZ)
 
 enum { LOST = DOUBT_IMPACTS + 1, MOST_EVIDENCE = WATCH_WINDOW_EVIDENCE * WATCH_EVIDENCE_STEPS };
 
@@ -36,7 +33,7 @@ void history_add_lost(struct history *history) { add(history, (struct window_sco
 
 static bool is_scored(struct window_score window) { return window.doubt != LOST; }
 
-static bool is_judged(struct window_score window)
+bool is_judged(struct window_score window)
 {
     return window.doubt == DOUBT_NONE || window.doubt == DOUBT_IMPACTS ||
            (window.doubt == DOUBT_ONLY_NOISE && window.evidence > MOST_EVIDENCE / 2);
@@ -140,4 +137,12 @@ struct finding judge(const struct history *history)
     const uint32_t why =
         finding.verdict == VERDICT_HEALTHY ? reason_not_to_clear(history, scored, judged) : 0;
     return why ? (struct finding){.why = why} : finding;
+}
+
+struct finding as_of_now(const struct history *history, struct finding finding)
+{
+    const int start = history->count - (int)(WATCH_STALE_AFTER_S / WINDOW_S), stop = history->count;
+    if (finding.verdict != VERDICT_HEALTHY || start < 0 || count_of(history, is_judged, start, stop))
+        return finding;
+    return (struct finding){.why = commonest_doubt(history, start, stop)};
 }

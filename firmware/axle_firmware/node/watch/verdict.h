@@ -2,8 +2,12 @@
 #ifndef AXLE_VERDICT_H
 #define AXLE_VERDICT_H
 
+#include <stdbool.h>
+
 #include "protocol.h"
 #include "settings.h"
+
+#define WINDOW_S ((float)FRONT_WINDOW / FRONT_RATE_HZ)
 
 struct window_score {
     int16_t evidence; /* the log-odds of a fault, times WATCH_EVIDENCE_STEPS */
@@ -28,6 +32,11 @@ struct finding {
 void history_add(struct history *history, const int8_t *outputs, enum doubt_code doubt);
 void history_add_lost(struct history *history);
 
+bool is_judged(struct window_score window);
+
 struct finding judge(const struct history *history);
+
+/* The same, unless it is `healthy` and no window has been judged lately. */
+struct finding as_of_now(const struct history *history, struct finding finding);
 
 #endif

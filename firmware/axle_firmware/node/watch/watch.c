@@ -11,16 +11,19 @@
 
 enum { SAMPLES = FRONT_CHANNELS * FRONT_WINDOW };
 
+enum { QUICK_RETRIES = 3, WINDOWS_BETWEEN_RETRIES = 600 }; /* a worn flash is not worn further */
+
 #define GROWTH_WORTH_SAVING 1.2f
 
 static _Alignas(4) int16_t frame[SAMPLES + 2];
 static struct history history;
 static struct finding finding;
 static struct kept kept;
-static bool has_new_window; /* `frame` is to be saved with the alarm */
 static enum storage_code storage;
 static enum sensor_code sensor = SENSOR_STARTING;
 static uint32_t windows, lost_windows;
+static uint32_t failed_saves, windows_until_retry;
+static uint32_t healthy_windows; /* judged ones, since the last verdict of a fault */
 
 static float given_kmh;
 static volatile int speed_beats; /* for which it still holds */
@@ -45,14 +48,29 @@ static enum action_code alarm_action(void)
 static void changed(void)
 {
     storage = STORAGE_PENDING;
-    board_show_alarm(alarm_action());
+    windows_until_retry = 0;
+}
+
+static bool may_save(void) { return !windows_until_retry && !board_flash_is_busy(); }
+
+/* A new `window` that cannot be saved now is given up, since the next one will overwrite it. */
+static void save(const int16_t *window)
+{
+    const bool saved = store_save(&kept, window);
+    storage = saved ? STORAGE_SAVED : STORAGE_FAILED;
+    failed_saves = saved ? 0 : failed_saves + 1;
+    if (!saved) windows_until_retry = failed_saves < QUICK_RETRIES ? 1 : WINDOWS_BETWEEN_RETRIES;
+    if (!saved && window) kept.alarm.window_bytes = 0;
 }
 
 void watch_start(void)
 {
-    if (!store_load(&kept)) kept.settings = (struct message_configure){WATCH_DEFAULT_SETTINGS};
+    if (!store_load(&kept) || kept.channels != FRONT_CHANNELS) {
+        kept.channels = FRONT_CHANNELS;
+        kept.settings.plan_mm = WATCH_PLAN_MM, kept.settings.remove_mm = WATCH_REMOVE_MM;
+        kept.alarm = (struct alarm){0};
+    }
     finding = judge(&history);
-    board_show_alarm(alarm_action());
 }
 
 /* The shortest and the longest revolution that the speed allows, in samples. */
@@ -67,35 +85,44 @@ static void add_expected_periods(float kmh)
     }
 }
 
-/* The size only grows, so that an action never eases while the alarm stands. */
-static void follow_finding(bool window_is_sound)
+/* On a window that itself shows the fault. The size only grows, so that an action never eases. */
+static void raise_alarm(void)
 {
     struct alarm *const alarm = &kept.alarm;
-    if (finding.verdict == VERDICT_HEALTHY && finding.judged_s >= WATCH_CLEARS_AFTER_S)
-        watch_clear_alarm();
-    if (finding.verdict != VERDICT_FAULT || finding.judged_s < WATCH_RAISES_AFTER_S) return;
-    if (!window_is_sound) return;
-
     const struct alarm before = *alarm;
     const enum action_code action = alarm_action();
-    *alarm = (struct alarm){true, finding.probability, finding.size_mm, FRONT_RATE_HZ,
-                            FRONT_CHANNELS, SAMPLES * sizeof *frame};
-    if (before.raised && alarm_action() >= action &&
-        finding.size_mm <= before.size_mm * GROWTH_WORTH_SAVING) {
-        *alarm = before;
-        return;
-    }
+    *alarm = (struct alarm){true, finding.probability, fmaxf(finding.size_mm, before.size_mm),
+                            FRONT_RATE_HZ, SAMPLES * sizeof *frame};
+    const bool is_worse = !before.raised || alarm_action() < action ||
+                          alarm->size_mm > before.size_mm * GROWTH_WORTH_SAVING;
     kept.alarms += !before.raised;
-    has_new_window = true;
-    changed();
+    if (may_save() && (is_worse || !before.window_bytes)) {
+        save(frame);
+    } else if (is_worse) {
+        alarm->window_bytes = 0;
+        if (storage == STORAGE_SAVED) storage = STORAGE_PENDING;
+    } else {
+        *alarm = before;
+    }
+}
+
+/* A flat does not heal, and at a crawl it does not show. So the worst is for a person to clear. */
+static void follow_finding(void)
+{
+    const struct window_score latest = history.windows[history.count - 1];
+    if (!is_judged(latest)) return;
+    if (finding.verdict == VERDICT_FAULT) {
+        healthy_windows = 0;
+        if (latest.evidence > 0 && finding.judged_s >= WATCH_RAISES_AFTER_S) raise_alarm();
+    } else if (finding.verdict == VERDICT_HEALTHY && alarm_action() != ACTION_REMOVE) {
+        if (++healthy_windows * WINDOW_S >= WATCH_CLEARS_AFTER_S) watch_clear_alarm();
+    }
 }
 
 void watch_look(void)
 {
-    if (storage == STORAGE_PENDING && !board_flash_is_busy()) {
-        storage = store_save(&kept, has_new_window ? frame : NULL) ? STORAGE_SAVED : STORAGE_FAILED;
-        has_new_window = has_new_window && storage == STORAGE_FAILED;
-    }
+    if (storage != STORAGE_SAVED && may_save()) save(NULL);
+    board_show(alarm_action(), sensor == SENSOR_SOUND);
     if (!sampler_take(frame, &sensor)) return;
     windows++;
     if (sensor == SENSOR_SOUND) {
@@ -107,8 +134,9 @@ void watch_look(void)
         lost_windows++;
         history_add_lost(&history);
     }
+    if (windows_until_retry) windows_until_retry--;
     finding = judge(&history);
-    follow_finding(sensor == SENSOR_SOUND);
+    follow_finding();
 }
 
 void watch_report(struct message_status *status)
@@ -119,18 +147,19 @@ void watch_report(struct message_status *status)
     status->sensor = sensor;
     status->storage = storage;
     status->speed_kmh = speed_kmh();
-    status->verdict = finding.verdict;
-    status->why = finding.why;
-    status->probability = finding.probability;
-    status->size_mm = finding.size_mm;
-    status->since_s = finding.since_s;
+    const struct finding now = as_of_now(&history, finding);
+    status->verdict = now.verdict;
+    status->why = now.why;
+    status->probability = now.probability;
+    status->size_mm = now.size_mm;
+    status->since_s = now.since_s;
     status->alarms = kept.alarms;
     status->action = alarm_action();
     status->alarm_probability = kept.alarm.probability;
     status->alarm_size_mm = kept.alarm.size_mm;
     status->alarm_bound_mm = kept.alarm.size_mm * WATCH_BOUND_PER_SIZE;
     status->alarm_rate_hz = kept.alarm.rate_hz;
-    status->alarm_channels = kept.alarm.channels;
+    status->alarm_channels = kept.channels;
     status->radius_m = kept.settings.radius_m;
     status->plan_mm = kept.settings.plan_mm;
     status->remove_mm = kept.settings.remove_mm;
@@ -162,6 +191,7 @@ enum reason_code watch_clear_alarm(void)
 {
     if (!kept.alarm.raised) return REASON_NONE;
     kept.alarm = (struct alarm){0};
+    healthy_windows = 0;
     if (finding.verdict != VERDICT_HEALTHY) { /* or the old evidence would raise it again */
         history.count = 0;
         finding = judge(&history);
@@ -172,8 +202,8 @@ enum reason_code watch_clear_alarm(void)
 
 enum reason_code watch_fetch(uint32_t offset, uint8_t *to, size_t *count)
 {
-    if (!kept.alarm.raised || storage == STORAGE_FAILED) return REASON_NO_ALARM;
-    if (storage == STORAGE_PENDING || board_flash_is_busy()) return REASON_BUSY;
+    if (!kept.alarm.window_bytes) return REASON_NO_ALARM;
+    if (board_flash_is_busy()) return REASON_BUSY;
     if (offset > kept.alarm.window_bytes) return REASON_BAD_VALUE;
     if (*count > kept.alarm.window_bytes - offset) *count = kept.alarm.window_bytes - offset;
     memcpy(to, store_window() + offset, *count);
