@@ -127,3 +127,22 @@ def test_dead_channels_and_dead_layers_quantise_sanely(tmp_path):
     network[2].weight.data[0], network[2].weight.data[1] = 0, 1e-30
     to_onnx(network, (5,), tmp_path)
     assert export_from(tmp_path).error.worst < 0.005
+
+
+@pytest.mark.parametrize(
+    ("gain", "offset"), [([0.4], [920]), ([20, 0.1], [100, 0.3]), ([1, 1, 1], [0, 0, -300])]
+)
+def test_an_output_that_drowns_in_its_tensors_range_is_refused(gain, offset, tmp_path):
+    layer = nn.Linear(3, len(gain))
+    layer.weight.data = torch.eye(len(gain), 3) * torch.tensor(gain)[:, None]
+    layer.bias.data = torch.tensor(offset, dtype=torch.float32)
+    to_onnx(layer, (3,), tmp_path)
+    with pytest.raises(CheckError, match="too coarse: value"):
+        export_from(tmp_path)
+
+
+def test_a_detector_that_rarely_fires_is_exported(tmp_path):
+    layer = nn.Linear(1, 1)
+    layer.weight.data[:], layer.bias.data[:] = 3, -6
+    to_onnx(nn.Sequential(layer, nn.Sigmoid()), (1,), tmp_path)
+    assert export_from(tmp_path).error.worst < 0.03

@@ -22,6 +22,10 @@ class _Buffer:
     """One that it may overwrite, from at least `lead` bytes behind."""
     lead: int = 0
 
+    @property
+    def is_scratch(self) -> bool:
+        return self.first == self.last
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -55,10 +59,8 @@ def plan_memory(graph: Graph, kernels: Sequence[Kernel], views: Mapping[Tensor, 
     # No one order is best: largest first, those of the fullest steps first, or latest first.
     orders = [
         sorted(every, key=lambda b: -b.size),
-        sorted(
-            every, key=lambda b: (-max(live[max(b.first, 0) : b.last + 1], default=0), -b.first)
-        ),
-        sorted(every, key=lambda b: (-b.first, -b.size)),
+        sorted(every, key=lambda b: (b.is_scratch, -_fullest(live, b), -b.first)),
+        sorted(every, key=lambda b: (b.is_scratch, -b.first)),
     ]
     end = _place(min(orders, key=_place))
     offsets = {owner: buffer.offset for owner, buffer in buffers.items()}
@@ -77,6 +79,10 @@ def _live_bytes(buffers: list[_Buffer], steps: int) -> list[int]:
         changes[buffer.first + 1] += buffer.size
         changes[buffer.last + 2] -= buffer.size
     return list(accumulate(changes))[1:-2]
+
+
+def _fullest(live: list[int], buffer: _Buffer) -> int:
+    return max(live[max(buffer.first, 0) : buffer.last + 1], default=0)
 
 
 def _place(buffers: list[_Buffer]) -> int:
