@@ -70,9 +70,9 @@ def test_the_int8_file_computes_what_pytorch_did(make, shape, dynamo, tmp_path):
 def test_the_shipped_file_is_all_integer_and_runs_on_tflm_and_litert(shipped_bundle):
     bundle, path = Bundle.open(shipped_bundle), shipped_bundle / "model.tflite"
     reference = Reference(bundle)
-    inputs, expected = zip(
-        *((e.inputs, e.outputs) for e in reference.expect(bundle.frames())), strict=True
-    )
+    frames = bundle.frames()
+    inputs = bundle.signal.int8_input(frames).reshape(len(frames), -1)
+    expected = [each.outputs for each in reference.expect(frames)]
     np.testing.assert_array_equal(run_tflm(path.read_bytes(), reference.graph, inputs), expected)
 
     litert = Interpreter(str(path))

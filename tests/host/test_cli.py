@@ -20,7 +20,7 @@ def test_the_demo_learns_and_ends_with_a_validated_node(tmp_path):
     folder = tmp_path / "my démo"
     done = axlenode("demo", "--runs", 200, "--epochs", 9, "--out", folder)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "[5/5]" in done.stdout and "64 of 64 frames" in done.stdout
+    assert "[5/5]" in done.stdout and "67 of 67 frames" in done.stdout
     card = json.loads((folder / "model/card.json").read_text())
     assert card["training"]["held_out"]["run_accuracy"] > 0.65
     assert (folder / "bundle/firmware/nucleo-f429zi/node.bin").is_file()

@@ -78,7 +78,7 @@ def test_a_node_that_stops_answering_fails(native_node, node, monkeypatch):
     monkeypatch.setattr(link, "ATTEMPTS", 6)
     with relay(node.port, to_host=only_until(8000)) as port:
         result = validate(native_node[0], port)
-    assert not result.passed and 0 < result.exact_frames < 10
+    assert not result.passed and 0 < result.exact_frames < result.frames
     assert "stopped answering" in result.problems[0]
 
 

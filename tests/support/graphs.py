@@ -166,6 +166,8 @@ class GraphMaker:
 
     def layer(self, x, kind=None):
         kind = kind or self.pick(*COMMON * 2, *RARER)
+        if kind is activations.HardSwish and x.int8.scale < 1e-4:  # it would be refused
+            kind = activations.Relu6
         if issubclass(kind, Weighted):
             return self.convolution(x, kind)
         if kind in POOLS:
