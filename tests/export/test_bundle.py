@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 
 from axle_core.errors import InputError
 from axle_export.compiler.dsp.assembly import tile_routine
-from axle_export.compiler.dsp.tile import Tile
+from axle_export.compiler.dsp.finish import Finish
+from axle_export.compiler.dsp.tile import BLEND, Tile
 from axle_export.compiler.emit import compile_graph
 from axle_export.compiler.kernel import Kernel
 from axle_export.compiler.memory import plan_memory
@@ -113,10 +114,11 @@ def test_two_models_link_together_with_no_heap_and_no_mutable_globals(shipped_bu
 
 @pytest.mark.parametrize("depth", [4, 8, 13, 24, 96, 101])
 def test_a_tiles_channel_loop_fits_the_flash_cache(depth, shipped_bundle, tmp_path):
-    tile = Tile(3, depth, (0, depth, 2 * depth), depth, 2 * depth, True, (-128, 127), False)
+    finishes = [Finish(gain, (-128, 127), False, None) for gain in (1, BLEND)]
+    tile = Tile(3, 1, depth, (0, depth, 2 * depth), depth, 2 * depth, *finishes)
     preamble = (shipped_bundle / "c/model_kernels.S").read_text().partition("#endif")[0]
-    preamble += ".equ PANEL_END, 0\n.equ STREAM_END, 4\n.equ OUTPUT, 12\n"
-    loop = "2:" + tile_routine(tile).text.partition("2:")[2].partition("bne 2b")[0] + "bne 2b"
+    preamble += ".equ PANEL_END, 0\n.equ OUTPUT, 8\n"
+    loop = "2:" + tile_routine(tile).text.partition("2:")[2].partition("bcs 2b")[0] + "bcs 2b"
     (tmp_path / "loop.S").write_text(f"{preamble}{loop}\n#endif\n")
     run(
         "arm-none-eabi-gcc",

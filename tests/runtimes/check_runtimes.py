@@ -18,7 +18,6 @@ from axle_export.graph import Graph
 from axle_export.operators.elementwise import Add, Logistic
 from axle_export.tflite.reader import parse_tflite, read_tflite
 from axle_export.tflite.writer import write_tflite
-from axle_host.reference import Reference
 from support.graphs import random_graph
 from support.tools import STRICT, run, run_tflm
 
@@ -49,7 +48,7 @@ def models(tmp_path_factory):
             export(SHIPPED[name], folder / name)
             bundle = Bundle.open(folder / name)
             tflite = (bundle.folder / "model.tflite").read_bytes()
-            frames = [e.inputs.ravel() for e in Reference(bundle).expect(bundle.frames())]
+            frames = [frame.ravel() for frame in bundle.signal.int8_input(bundle.frames())]
         else:
             tflite, size = write_tflite(GRAPHS[name]), sum(t.size for t in GRAPHS[name].inputs)
             frames = np.random.default_rng(0).integers(-128, 128, (8, size), dtype=np.int8)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from axle_export.compiler import depthwise, generic, helium, portable
+from axle_export.compiler.dsp import depthwise as dsp_depthwise
 from axle_export.compiler.dsp import direct, winograd
 from axle_export.compiler.filters import Filters, is_depthwise
 from axle_export.compiler.fusion import Group
@@ -31,7 +32,7 @@ class Cpu(NamedTuple):
 DSP, PORTABLE = [direct.lower_convolution, winograd.lower_convolution], [generic.lower_convolution]
 ONE_LANE, FOUR_LANES = ([partial(depthwise.lower_convolution, lanes=n)] for n in (1, 4))
 BACKENDS = {
-    "cortex-m4": Cpu([DSP, PORTABLE], [[direct.lower_convolution], ONE_LANE]),
+    "cortex-m4": Cpu([DSP, PORTABLE], [[dsp_depthwise.lower_convolution], ONE_LANE]),
     "cortex-m55": Cpu([[helium.lower_convolution], DSP, PORTABLE], [FOUR_LANES], 4, "instructions"),
     "generic": Cpu([PORTABLE], [ONE_LANE]),
 }

@@ -11,7 +11,7 @@ from axle_export.operators.pooling import Pool
 from axle_export.operators.softmax import Softmax
 
 # TFLM with CMSIS-NN takes more than this beside the model's file, less our own shared C.
-INTERPRETER_BYTES, BYTES_PER_LARGE_KERNEL, MOST_KERNELS = 19_000, 5_800, 7
+INTERPRETER_BYTES, BYTES_PER_LARGE_KERNEL, MOST_KERNELS = 20_500, 5_800, 7
 LARGE_KERNELS = (Weighted, Add, Multiply, Saturating, Mean, Pool, Softmax)
 LEAST_GAIN = 0.03  # a smaller one is within the error of the estimates
 

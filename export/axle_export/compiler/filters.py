@@ -75,9 +75,13 @@ class Filters:
         return self.height.kernel * self.op.input_channels
 
     @cached_property
+    def reach(self) -> Array:
+        return _reach(self.weights)
+
+    @cached_property
     def are_ordinary(self) -> bool:
         """Whether scales and sums are within what the tuned kernels compute exactly."""
-        largest = np.abs(self.bias) + _reach(self.weights)
+        largest = np.abs(self.bias) + self.reach
         return bool(((self.shift < 0) & (self.shift >= -MAX_SHIFT) & (largest < 2**30)).all())
 
     @property

@@ -15,7 +15,7 @@ from axle_export.operators.pooling import AveragePool, MaxPool, Pool
 from axle_export.operators.softmax import Softmax
 
 # On a Cortex-M4, for each value under a kernel, and for each output.
-TAP_CYCLES, POOL_TAP_CYCLES, OUTPUT_CYCLES = 12, 7, 60
+TAP_CYCLES, POOL_TAP_CYCLES, OUTPUT_CYCLES = 12, 3.5, 60
 
 
 def _grouped(name: str, op: GroupedConvolution) -> Kernel:
@@ -36,14 +36,14 @@ def _grouped(name: str, op: GroupedConvolution) -> Kernel:
 def _pool(name: str, op: Pool) -> Kernel:
     averages = int(isinstance(op, AveragePool))
     return Kernel(
-        "axle_pool",
+        name,
         op.inputs,
         op.output,
         render("pool.c", name=name, op=op, height=op.height, width=op.width, averages=averages),
-        arguments=[f"&{name}"],
         runtime=["axle_pool.h"],
-        cost=(POOL_TAP_CYCLES * op.height.kernel * op.width.kernel + OUTPUT_CYCLES)
+        cost=(POOL_TAP_CYCLES * op.height.kernel * op.width.kernel + OUTPUT_CYCLES / 4)
         * op.output.size,
+        c_bytes=300,
     )
 
 

@@ -35,6 +35,6 @@ def code_bytes(code: list[str]) -> int:
     def is_short(line: str) -> bool:
         if access := re.fullmatch(r"(ldr|strb) r[0-7], \[r[0-7], #(\d+)\]", line):
             return int(access[2]) < (128 if access[1] == "ldr" else 32)
-        return line.startswith(("asrs", "adds", "it"))
+        return line.startswith(("adds", "cmp"))
 
     return sum(2 if is_short(line) else 4 for line in code)

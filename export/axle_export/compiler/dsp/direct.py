@@ -8,15 +8,15 @@ import numpy as np
 
 from axle_core.arrays import Array
 from axle_export.compiler.dsp.assembly import tile_routine
-from axle_export.compiler.dsp.tile import MAX_POSITIONS, Tile, in_widened_order
-from axle_export.compiler.filters import Filters, is_depthwise, padded
+from axle_export.compiler.dsp.finish import Finish, finishes
+from axle_export.compiler.dsp.tile import BLEND, MAX_POSITIONS, Tile, in_widened_order
+from axle_export.compiler.filters import Filters, padded
 from axle_export.compiler.kernel import Constant, Kernel
 from axle_export.compiler.routine import CACHE_BYTES, Routine
 from axle_export.graph import INT8_MAX
 
 PANEL_BYTES = 1280  # a larger panel saves under 1 % of the cycles
 DEEP_PANEL_BYTES = 3072  # for a kernel of several rows, whose overlap costs more
-MAX_DEPTHWISE_TAPS = 64
 SECOND_ROUTINE_GAIN = 0.01  # the share of a layer's cycles that is worth the flash
 WIDEN_CYCLES = (3.0, 1.7)  # for a value, alone or in a word of four
 PANEL_CYCLES, ROW_CYCLES = 110, 80  # for each panel, and each row of the kernel in it
@@ -44,8 +44,13 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
     if not filters.are_ordinary:
         return
     op, width = filters.op, filters.width
+    can_blend = filters.reach.max() < 2**23 and filters.weights.min() >= -INT8_MAX
+    (even, even_words), (odd, odd_words) = finishes(filters, 1, BLEND if can_blend else 1)
     schedules = [
-        schedule for layout in _layouts(filters) for schedule in _schedules(filters, layout)
+        schedule
+        for layout in _layouts(filters)
+        for pairs, positions in _shapes(filters, odd)
+        for schedule in _schedules(filters, layout, pairs, positions, even, odd)
     ]
     if not schedules:
         return
@@ -79,7 +84,9 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
             routines=zip((tile.positions, last_positions), routines, strict=True),
         ),
         arguments=[f"&{name}"],
-        constants=[Constant(f"{name}_weights", _stream(tile, filters, pitch))],
+        constants=[
+            Constant(f"{name}_weights", _stream(tile, filters, pitch, even_words, odd_words))
+        ],
         scratch_bytes=panel_bytes(tiles),
         lead=filters.lead(tiles * tile.positions + left_over),
         runtime=["axle_dsp_convolution.h"],
@@ -99,11 +106,6 @@ def _layouts(filters: Filters) -> Iterator[_Layout]:
     pairs = (column + 1) // 2
     # Taps a stride apart read the same inputs, so in this order those stay in registers.
     taps = sorted(range(0, width.span, width.dilation), key=lambda tap: tap % width.stride)
-    if is_depthwise(filters.op):
-        rows = range(0, pairs, filters.channels // 2 or 1)
-        if filters.channels % 2 == 0 and filters.weights[0].size <= MAX_DEPTHWISE_TAPS:
-            yield _Layout(column, tuple(tap * pairs + row for row in rows for tap in taps), 1)
-        return
     yield _Layout(2 * pairs, tuple(tap * pairs for tap in taps), pairs)
     if width.dilation == 1:  # the window is one run of values, which reaches further
         yield _Layout(2 * pairs, (0,), width.kernel * pairs)
@@ -114,26 +116,34 @@ def _layouts(filters: Filters) -> Iterator[_Layout]:
             yield _Layout(column, (0,), len(run))
 
 
-def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:
-    width, weights = filters.width, filters.weights
-    largest_sum = 128 * np.abs(weights).sum(axis=(1, 2)).max()
-    depthwise = is_depthwise(filters.op)
-    alone = width.outputs == 1 and not depthwise
+def _shapes(filters: Filters, odd: Finish) -> Iterator[tuple[int, int]]:
+    """Pairs of channels, and the most positions that they leave registers for."""
+    most_sums = 4 if odd.starts and odd.gain == BLEND else 3  # of each parity
+    yield 1, min(MAX_POSITIONS, filters.width.outputs)
+    for pairs in range(2, most_sums + 1):
+        positions = min(most_sums // pairs, filters.width.outputs)
+        # Repeated channels take flash as well as time.
+        repeats_few = -filters.channels % (2 * pairs) <= filters.channels // 64
+        if repeats_few and positions >= min(2, filters.width.outputs):
+            yield pairs, positions
+
+
+def _schedules(
+    filters: Filters, layout: _Layout, pairs: int, most_positions: int, even: Finish, odd: Finish
+) -> Iterator[_Schedule]:
+    width = filters.width
     narrower: list[Routine] = []
-    for positions in range(1, min(MAX_POSITIONS, width.outputs) + 1):
+    for positions in range(1, most_positions + 1):
         tile = Tile(
             positions=positions,
+            pairs_at_once=pairs,
             position_stride=width.stride * layout.pitch // 2,
             taps=layout.taps,
             depth=layout.depth,
-            channels=len(weights),
-            blended=bool(largest_sum < 2**23 and weights.min() >= -INT8_MAX and not depthwise),
-            limits=filters.op.limits,
-            clamps_negatives=filters.clamps_negatives,
+            channels=filters.channels,
+            even=even,
+            odd=odd,
             code_bytes=filters.routine_bytes,
-            pairs_at_once=_pairs_at_once(filters.channels) if alone else 1,
-            gap=2 if depthwise and filters.channels % 4 == 0 else 1,
-            depthwise=depthwise,
         )
         if (routine := tile_routine(tile)) is None:
             return
@@ -147,11 +157,6 @@ def _schedules(filters: Filters, layout: _Layout) -> Iterator[_Schedule]:
         narrower.append(routine)
 
 
-def _pairs_at_once(channels: int) -> int:
-    """The most that repeat few channels, since those take flash as well as time."""
-    return next((n for n in (3, 2) if -channels % (2 * n) <= channels // 64), 1)
-
-
 def _spread(filters: Filters, pitch: int) -> Array:
     """Each output channel's weights at the places of their inputs in the panel, as pairs."""
     columns = filters.undilated()
@@ -161,23 +166,21 @@ def _spread(filters: Filters, pitch: int) -> Array:
     return padded(run, 1, 2).reshape(filters.channels, -1, 2)
 
 
-def _stream(tile: Tile, filters: Filters, pitch: int) -> Array:
+def _stream(tile: Tile, filters: Filters, pitch: int, even_words: Array, odd_words: Array) -> Array:
     places = [step[0] for step in tile.steps(tile.depth)[:: tile.pairs_at_once]]
-    if tile.depthwise:
-        in_order = filters.undilated().reshape(tile.channels, -1)[
-            :, np.array(places) * 2 // tile.channels
-        ]
-    else:
-        in_order = _spread(filters, pitch)[:, places]
-    parameters, words = filters.requantization(), []
-    for first in tile.first_channels:
-        channels = np.minimum(
-            first + tile.gap * np.arange(2 * tile.pairs_at_once), tile.channels - 1
-        )
-        evens, odds = in_order[channels[::2]], in_order[channels[1::2]]
-        if tile.depthwise:
-            low, high = evens, odds
-        else:
-            low, high = np.moveaxis(256 * odds + (evens if tile.blended else evens & 0xFF), -1, 0)
-        words += [(low & 0xFFFF | high << 16).T.ravel(), np.r_[first, parameters[channels].ravel()]]
-    return np.concatenate(words).astype(np.uint32)
+    firsts = np.array(tile.first_channels)[:, None]
+    channels = np.minimum(firsts + np.arange(tile.width), tile.channels - 1)  # [pass, channel]
+    weights = _spread(filters, pitch)[:, places][channels]
+    evens, odds = weights[:, ::2], weights[:, 1::2]
+    low, high = np.moveaxis(BLEND * odds + (evens if tile.blended else evens & 0xFF), -1, 0)
+    words = even_words[channels]
+    words[:, 1::2] = odd_words[channels[:, 1::2]]
+    starts = words[..., : tile.even.starts].copy()
+    starts[:, 1::2] += tile.blended * starts[:, ::2]
+    parts = [
+        starts,
+        (low & 0xFFFF | high << 16).transpose(0, 2, 1),
+        firsts - firsts[-1],
+        words[..., tile.even.starts :],
+    ]
+    return np.hstack([part.reshape(len(firsts), -1) for part in parts]).astype(np.uint32)

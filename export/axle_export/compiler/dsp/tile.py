@@ -1,16 +1,18 @@
 """The shape of the work that one assembly routine does.
 
-A tile is up to three output positions by two output channels: six accumulators. Its inputs lie in
-a panel, widened to int16, where SMLAD multiplies a pair of them at a time. A step takes one word
-of weights (a pair for each of the two channels) to one input pair for each position.
+A tile is a few output positions by a few pairs of output channels: up to eight sums. Its inputs lie
+in a panel, widened to int16, where SMLAD multiplies a pair of them at a time. A step takes one word
+of weights (a pair for each of two channels) to one input pair for each position.
 """
 
 from dataclasses import dataclass
 
 from axle_core.arrays import Array
+from axle_export.compiler.dsp.finish import Finish
 from axle_export.compiler.routine import CACHE_BYTES
 
 MAX_POSITIONS = 3
+BLEND = 256
 
 
 def in_widened_order(values: Array) -> Array:
@@ -23,34 +25,33 @@ class Tile:
     """Distances in the panel are in pairs."""
 
     positions: int
+    pairs_at_once: int
+    """Of channels."""
     position_stride: int
     taps: tuple[int, ...]
     """Where the first position finds its first pair under each tap, in the order of the steps."""
     depth: int
     """The pairs under each tap."""
     channels: int
-    blended: bool
-    """Each weight halfword is 256 * odd + even. Used as it is, it gives 256 * odd + even sums, so
-    only the even channel's weights need widening. It needs odd sums that fit 24 bits."""
-    limits: tuple[int, int]
-    clamps_negatives: bool
+    even: Finish
+    odd: Finish
     code_bytes: int = CACHE_BYTES
-    pairs_at_once: int = 1
-    """Of channels. A single position takes several, so that its inputs are loaded less often."""
-    gap: int = 1
-    """From a pair's first channel to its second."""
-    depthwise: bool = False
-    """An input pair is then the two channels' own values, and a weight word their two weights."""
+
+    @property
+    def blended(self) -> bool:
+        """Each weight halfword is 256 * odd + even. Used as it is, it gives 256 * odd + even sums,
+        so only the even channel's weights need widening. It needs odd sums that fit 24 bits."""
+        return self.odd.gain == BLEND
+
+    @property
+    def width(self) -> int:
+        return 2 * self.pairs_at_once
 
     @property
     def first_channels(self) -> list[int]:
         """Of each pass. Where they do not divide, the last steps back and repeats some."""
-        if self.gap == 2:
-            return [channel for channel in range(self.channels) if channel % 4 < 2]
-        width = 2 * self.pairs_at_once
-        return [
-            max(0, min(first, self.channels - width)) for first in range(0, self.channels, width)
-        ]
+        firsts = range(0, self.channels, self.width)
+        return [max(0, min(first, self.channels - self.width)) for first in firsts]
 
     def steps(self, depth: int) -> list[list[int]]:
         """The input pairs that each step reads, for the first `depth` pairs of every tap."""

@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_export.compiler.dsp.assembly import EVEN_SUMS, ODD_SUMS, OPERANDS
+from axle_export.compiler.dsp.assembly import OPERANDS, SUMS
+from axle_export.compiler.dsp.finish import Finish, finishes
 from axle_export.compiler.dsp.tile import in_widened_order
 from axle_export.compiler.filters import Filters, padded
 from axle_export.compiler.kernel import Constant, Kernel, render
 from axle_export.compiler.routine import Routine, cycles
 
 POINTS, BLOCK = 6, 24
-SUMS = (*EVEN_SUMS, *ODD_SUMS)
+GAIN = 6  # of the sums, from the transforms
 MAX_UNROLLED = 24  # pairs of inputs, so that a routine stays under 1 KiB
 MAX_PANEL_BYTES = 8192
 INPUT_GAINS = np.array([10, 10, 10, 6, 6, 10])  # the most that the transform raises an input
@@ -60,11 +61,14 @@ def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
         plan = min(plans, key=lambda plan: _cycles(filters, plan))
         weights = _transformed(filters, plan)
         largest = np.abs(weights).sum(axis=2) @ (128 * INPUT_GAINS * OUTPUT_GAINS)
-        if largest.max() < 2**31:
-            yield _kernel(name, filters, plan, weights)
+        ((finish, words),) = finishes(filters, GAIN)
+        if (largest + finish.starts * words[:, 0]).max() < 2**31:
+            yield _kernel(name, filters, plan, weights, finish, words)
 
 
-def _kernel(name: str, filters: Filters, plan: Plan, weights: Array) -> Kernel:
+def _kernel(
+    name: str, filters: Filters, plan: Plan, weights: Array, finish: Finish, words: Array
+) -> Kernel:
     routine = _routine(plan.tiles, _pairs(filters, plan))
     grouped = padded(weights, 0, plan.group)
     stream = grouped.reshape(-1, plan.group, POINTS, _pairs(filters, plan), 2)
@@ -79,12 +83,12 @@ def _kernel(name: str, filters: Filters, plan: Plan, weights: Array) -> Kernel:
             name,
             plan=plan,
             routine=routine,
-            clamps_negatives=filters.clamps_negatives,
+            finish=finish,
         ),
         arguments=[f"&{name}", f"{name}_first", f"{name}_last"],
         constants=[
             Constant(f"{name}_weights", stream.transpose(0, 2, 3, 1, 4).astype(np.int16)),
-            Constant(f"{name}_channels", filters.requantization().astype(np.int32)),
+            Constant(f"{name}_channels", words.astype(np.int32)),
         ],
         scratch_bytes=_panel_bytes(filters, plan) + max(columns * filters.pitch, sums_bytes),
         lead=filters.lead(plan.strip),
@@ -115,7 +119,7 @@ def _panel_bytes(filters: Filters, plan: Plan) -> int:
 
 
 def _cycles(filters: Filters, plan: Plan) -> int:
-    pairs, per_output = _pairs(filters, plan), OUTPUT_CYCLES - filters.clamps_negatives
+    pairs, per_output = _pairs(filters, plan), OUTPUT_CYCLES - 3 * filters.clamps_negatives
     products = POINTS * math.ceil(filters.channels / plan.group) * _routine(plan.tiles, pairs).cost
     outputs = filters.channels * (plan.tiles * TILE_CYCLES + plan.strip * per_output)
     strips = filters.height.outputs * math.ceil(filters.width.outputs / plan.strip)

@@ -2,7 +2,7 @@
  *
  * A stretch of the input is widened to int16 in a small panel, [column][kernel row][channel], with
  * the padding written out. A routine generated for the layer's shape then computes tiles of a few
- * positions by two channels from it. On any other CPU, plain C reads the same constants.
+ * positions by a few channels from it. On any other CPU, plain C reads the same constants.
  */
 #ifndef AXLE_DSP_CONVOLUTION_H
 #define AXLE_DSP_CONVOLUTION_H
@@ -18,7 +18,8 @@ struct axle_tile {
 /* What the routines have built in, for the plain C. Distances are in pairs of panel values. */
 struct axle_tile_steps {
     int32_t blended; /* a weight halfword is 256 * odd + even, not just the two bytes */
-    int32_t depthwise, pairs_at_once, gap; /* the last is between a pair's two channels */
+    int32_t width;   /* channels to a pass */
+    int32_t folded_shifts[2]; /* of the even and the odd channels */
     int32_t depth, tap_count;
     const uint16_t *taps;
 };
@@ -28,7 +29,7 @@ struct axle_dsp_convolution {
     int32_t pitch; /* values to a column of the panel */
     int32_t tiles_per_panel;
     struct axle_tile tile, last_tile; /* the last ends the row, and may overlap the one before */
-    const uint32_t *stream; /* for each pass: weights, an index, four words a channel to rescale */
+    const uint32_t *stream; /* for each pass: any starts, weights, an index, words to rescale */
     struct axle_tile_steps steps;
     void (*widen)(const int8_t *from, int16_t *to, int32_t columns);
 };
@@ -94,30 +95,36 @@ static inline void axle_dsp_position(const struct axle_dsp_convolution *layer,
     const struct axle_geometry *shape = &layer->geometry;
     const struct axle_tile_steps *steps = &layer->steps;
     const uint32_t *stream = layer->stream;
-    const int32_t width = 2 * steps->pairs_at_once;
+    const int32_t width = steps->width, folded = steps->folded_shifts[0] != AXLE_UNFOLDED;
+    const int32_t last = axle_maximum(shape->output_channels - width, 0);
     for (int32_t done = 0; done < shape->output_channels; done += width) {
-        int32_t sums[6] = {0};
+        const int32_t *starts = (const int32_t *)stream;
+        int32_t sums[8] = {0};
+        stream += folded * width;
         for (int32_t pair = 0; pair < steps->depth; pair++) {
             for (int32_t tap = 0; tap < steps->tap_count; tap++) {
-                const int16_t *values = window + 2 * (steps->taps[tap] + pair) + steps->depthwise * done;
+                const int16_t *values = window + 2 * (steps->taps[tap] + pair);
                 for (int32_t *sum = sums; sum < sums + width; sum += 2, stream++) {
                     for (int lane = 0; lane < 2; lane++) {
                         const int32_t both = (int16_t)(*stream >> 16 * lane), even = (int8_t)both;
-                        if (steps->depthwise) {
-                            sum[lane] += values[lane] * both;
-                        } else {
-                            sum[0] += values[lane] * even;
-                            sum[1] += values[lane] * ((both - (steps->blended ? even : 0)) >> 8);
-                        }
+                        sum[0] += values[lane] * even;
+                        sum[1] += values[lane] * ((both - (steps->blended ? even : 0)) >> 8);
                     }
                 }
             }
         }
-        int8_t *channel = output + *stream++;
-        for (int i = 0; i < width; i++, stream += 4) {
+        int8_t *channel = output + last + (int32_t)*stream++;
+        for (int i = 0; i < width; i++, stream += folded ? 2 : 4) {
             const int32_t *words = (const int32_t *)stream;
-            channel[axle_minimum(i * steps->gap, shape->output_channels - 1)] =
-                axle_requantize(shape, 2 * sums[i] + words[0], words, 0);
+            int8_t *to = channel + axle_minimum(i, shape->output_channels - 1);
+            if (!folded) {
+                *to = axle_requantize(shape, 2 * sums[i] + words[0], words, 0);
+                continue;
+            }
+            const int32_t start = starts[i];
+            const int32_t sum = i % 2 && steps->blended ? 256 * sums[i] + axle_add(start, -starts[i - 1])
+                                                        : sums[i] + start;
+            *to = axle_folded(shape, sum, words, steps->folded_shifts[i % 2]);
         }
     }
 }

@@ -39,21 +39,43 @@ static inline int8_t axle_activate(const struct axle_geometry *shape, int32_t va
     return (int8_t)axle_minimum(axle_maximum(value, shape->lowest), shape->highest);
 }
 
+/* The upper word of a product, rounded, and an offset. */
+AXLE_INLINE int32_t axle_upper_product(int32_t a, int32_t b, int32_t offset)
+{
+#if AXLE_DSP
+    __asm__("smmlar %0, %1, %2, %3" : "=r"(a) : "r"(a), "r"(b), "r"(offset));
+    return a;
+#else
+    return (int32_t)(((int64_t)a * b + (INT64_C(1) << 31)) >> 32) + offset;
+#endif
+}
+
+/* As axle_activate(), and quicker where the shape is a constant. */
+AXLE_INLINE int8_t axle_limit(const struct axle_geometry *shape, int32_t value)
+{
+    value = axle_saturate(value);
+    if (shape->lowest > INT8_MIN) value = axle_maximum(value, shape->lowest);
+    return (int8_t)(shape->highest < INT8_MAX ? axle_minimum(value, shape->highest) : value);
+}
+
 /* From twice a sum with its bias. `words` are twice that bias, the mantissa, the rounding with the
  * zero point, and the right shift. Where negative sums all end at the lower limit, their rounding
  * does not matter. */
 AXLE_INLINE int8_t axle_requantize(const struct axle_geometry *shape, int32_t doubled,
                                    const int32_t *words, int clamps_negatives)
 {
-    int32_t value;
-#if AXLE_DSP
-    __asm__("smmlar %0, %1, %2, %3" : "=r"(value) : "r"(doubled), "r"(words[1]), "r"(words[2]));
-#else
-    value = (int32_t)(((int64_t)doubled * words[1] + (INT64_C(1) << 31)) >> 32) + words[2];
-#endif
-    value = axle_saturate((value + (clamps_negatives ? 0 : doubled >> 31)) >> words[3]);
-    if (shape->lowest > INT8_MIN) value = axle_maximum(value, shape->lowest);
-    return (int8_t)(shape->highest < INT8_MAX ? axle_minimum(value, shape->highest) : value);
+    const int32_t value = axle_upper_product(doubled, words[1], words[2]);
+    return axle_limit(shape, (value + (clamps_negatives ? 0 : doubled >> 31)) >> words[3]);
+}
+
+/* The same before a ReLU, with the bias and both roundings folded into the sum's start and two
+ * words. These give the same byte for every sum that can occur. */
+enum { AXLE_UNFOLDED = -1 };
+
+AXLE_INLINE int8_t axle_folded(const struct axle_geometry *shape, int32_t sum, const int32_t *words,
+                               int32_t shift)
+{
+    return axle_limit(shape, axle_upper_product(sum, words[0], words[1]) >> shift);
 }
 
 #endif

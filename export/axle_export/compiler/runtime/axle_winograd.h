@@ -16,10 +16,10 @@ struct axle_winograd {
     struct axle_geometry geometry;
     int32_t taps, parts; /* the kernel is `parts` times `taps` strides long */
     int32_t tiles;       /* side by side in a strip; the routine takes 6 / tiles channels at a time */
-    int32_t clamps_negatives;
+    int32_t clamps_negatives, folded_shift;
     axle_routine *routine;
     const int16_t *weights;  /* [group of channels][point][pair of inputs][channel][2] */
-    const int32_t *channels; /* four words each, for axle_requantize() */
+    const int32_t *channels; /* each one's words for axle_requantize(), or a start and two */
 };
 
 /* The values in one stride of the window, and the pairs that all parts of the kernel make of them. */
@@ -109,12 +109,14 @@ AXLE_INLINE void axle_winograd_outputs(const struct axle_winograd *layer, const 
 {
     const struct axle_geometry *shape = &layer->geometry;
     const int32_t outputs = AXLE_POINTS + 1 - layer->taps;
+    const int folded = layer->folded_shift != AXLE_UNFOLDED;
     const uint32_t third = 0xAAAAAAAB; /* 3 times this is 1, modulo 2^32 */
-    for (const int8_t *end = output + count; output != end; output++, channel += 4) {
-        const int32_t words[] = {channel[0], channel[1], channel[2], channel[3]};
+    for (const int8_t *end = output + count; output != end; output++, channel += 4 - folded) {
+        const int32_t words[] = {channel[0], channel[1], channel[2], channel[3 - folded]};
         AXLE_UNROLL(3)
         for (int32_t tile = 0; tile < layer->tiles; tile++, m += AXLE_POINTS) {
-            const int32_t even = m[1] + m[2], odd = m[1] - m[2];
+            const int32_t common = m[1] + (folded ? words[0] : 0); /* to every output */
+            const int32_t even = common + m[2], odd = common - m[2];
             const int32_t far_even = m[3] + m[4], far_odd = m[3] - m[4], last = m[5];
             const int32_t sixfold[] = {even + ((m[0] + far_even) >> 2), odd + (far_odd >> 1),
                                        even + far_even, odd + 2 * far_odd, even + 4 * far_even};
@@ -123,7 +125,8 @@ AXLE_INLINE void axle_winograd_outputs(const struct axle_winograd *layer, const 
                 const int32_t sum = sixfold[i] + (i == outputs - 1 ? last : 0);
                 const int32_t doubled = (int32_t)((uint32_t)sum * third + (uint32_t)words[0]);
                 output[(tile * outputs + i) * shape->output_channels] =
-                    axle_requantize(shape, doubled, words, layer->clamps_negatives);
+                    folded ? axle_folded(shape, sum, words + 1, layer->folded_shift)
+                           : axle_requantize(shape, doubled, words, layer->clamps_negatives);
             }
         }
     }
@@ -143,6 +146,7 @@ AXLE_LAYER void axle_winograd_convolve(const struct axle_winograd *layer, axle_w
     const int32_t width = shape->width.outputs, channels = shape->output_channels;
     const int32_t strip = layer->tiles * (AXLE_POINTS + 1 - layer->taps);
     const int32_t values = 2 * AXLE_POINTS * axle_winograd_pairs(layer);
+    const int32_t words = layer->folded_shift == AXLE_UNFOLDED ? 4 : 3;
     int16_t *const panel = (int16_t *)scratch;
     void *const rest = panel + values * layer->tiles; /* first the window, and then the sums */
     for (int32_t y = 0; y < shape->height.outputs; y++) {
@@ -153,7 +157,7 @@ AXLE_LAYER void axle_winograd_convolve(const struct axle_winograd *layer, axle_w
                 const int32_t count = axle_minimum(AXLE_BLOCK, channels - done);
                 axle_winograd_products(layer, panel, layer->weights + done * values,
                                        (int32_t *)rest, (count * layer->tiles + 5) / 6);
-                last((int32_t *)rest, layer->channels + 4 * done, count,
+                last((int32_t *)rest, layer->channels + words * done, count,
                      output + (y * width + x) * channels + done);
             }
         }
