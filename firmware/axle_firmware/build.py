@@ -1,7 +1,7 @@
 """Build the node's firmware around a bundle's C, exactly as it lies on disk."""
 
+import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from pathlib import Path
 from axle_core.bundle import C_FOLDER, Bundle
 from axle_core.errors import InputError
 from axle_core.outputs import FIRMWARE_IMAGE, output_folder
+from axle_core.progress import log
 from axle_firmware.board import Board
 from axle_firmware.headers import write_headers
 from axle_firmware.sources import HERE, node_sources
@@ -40,6 +41,8 @@ def build(bundle: Path, board: str, out: Path | None = None, flags: Sequence[str
     source, target = Bundle.open(bundle), Board.named(board)
     target = target.model_copy(update={"flags": (*target.flags, *flags)})
     out = out or bundle / "firmware" / board
+    compiler = check_compiler(target)
+    _warn_of_another_cpu(source, target)
     with output_folder(out, FIRMWARE_IMAGE) as folder, tempfile.TemporaryDirectory() as work:
         write_headers(source, target, Path(work))
         script = ["-T", target.linker_script] if target.linker_script else []
@@ -61,7 +64,6 @@ def build(bundle: Path, board: str, out: Path | None = None, flags: Sequence[str
         )
         if target.linker_script:
             _run(target.tool("objcopy"), "-O", "binary", folder / ELF, folder / BINARY)
-        compiler = _run(target.find_compiler(), "--version").partition("\n")[0]
         options = " ".join([*FLAGS, *target.flags])
         return Image(out / ELF, *_sizes(target, folder / ELF), compiler, options)
 
@@ -69,14 +71,41 @@ def build(bundle: Path, board: str, out: Path | None = None, flags: Sequence[str
 def model_flash_bytes(bundle: Path) -> int | None:
     """The model's own code and constants on its CPU, or for `generic` on a Cortex-M4.
 
-    None if Arm GCC is not installed.
+    None without a working Arm GCC.
     """
     source = Bundle.open(bundle)
     target = Board.named("mps3-an547" if source.card.cpu == "cortex-m55" else "nucleo-f429zi")
-    if not shutil.which(target.compiler):
+    try:
+        check_compiler(target)
+    except InputError:
         return None
     with tempfile.TemporaryDirectory() as folder:
         return _sizes(target, _compile_model(source, target, Path(folder)))[0]
+
+
+def check_compiler(board: Board) -> str:
+    """Its version, once it has linked an empty program: the C library is a package of its own."""
+    compiler = board.find_compiler()
+    empty = ["-include", "string.h", "-x", "c", os.devnull, "-nostartfiles", "-lm"]
+    with tempfile.TemporaryDirectory() as folder:
+        done = _attempt(compiler, *board.flags, *empty, *board.link_flags, "-o", Path(folder, ELF))
+    if done.returncode:
+        cause = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr)
+        raise InputError(
+            f"{board.compiler} cannot build for {board.name} ({cause[:MAX_MESSAGE].strip()}). "
+            f"On Debian 12 or later: sudo apt-get install {board.install}"
+        )
+    return _run(compiler, "--version").partition("\n")[0]
+
+
+def _warn_of_another_cpu(bundle: Bundle, board: Board) -> None:
+    """It builds and is exact all the same, so nothing else would show it."""
+    cpus = [flag.removeprefix("-mcpu=") for flag in board.flags if flag.startswith("-mcpu=")]
+    if cpus and bundle.card.cpu not in ("generic", cpus[-1]):
+        log.warning(
+            "%s is tuned for %s, and will be slow on %s. Export it with --cpu %s.",
+            *(bundle.folder, bundle.card.cpu, board.name, cpus[-1]),
+        )
 
 
 def _compile_model(bundle: Bundle, board: Board, folder: Path, *flags: str) -> Path:
@@ -103,11 +132,15 @@ def _shortfall(usage: str, region: str, excess: int) -> str:
     return f"it needs {needed:,} bytes of {region}, and {needed - excess:,} are available"
 
 
-def _run(*command: object) -> str:
+def _attempt(*command: object) -> subprocess.CompletedProcess[str]:
     words = [str(word) for word in command]
-    done = subprocess.run(
+    return subprocess.run(
         words, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S
     )
+
+
+def _run(*command: object) -> str:
+    done = _attempt(*command)
     if done.returncode == 0:
         return done.stdout
     if overflows := re.findall(r"region `(\w+)' overflowed by (\d+) bytes", done.stderr):
