@@ -7,13 +7,12 @@ import sys
 import click
 
 from axle_core.errors import CheckError, InputError
-from axle_host.commands import bench, data, field, models, node
+from axle_host.commands import bench, data, field, models, node, setup
 from axle_host.commands.options import BAD_INPUT, CHECK_FAILED, INTERRUPTED
 
-EXTRAS = {"torch": "train", "onnxscript": "train", "sklearn": "train", "pyocd": "flash"}
 COMMANDS = [
     command
-    for module in (data, models, node, bench, field)
+    for module in (data, models, node, bench, field, setup)
     for command in vars(module).values()
     if isinstance(command, click.Command)
 ]
@@ -27,7 +26,9 @@ COMMANDS = [
 def axlenode() -> None:
     """Find wheel faults on a microcontroller, and prove that it computes what was trained.
 
-    Start with `axlenode demo`. Exit status: 0 success, 1 a check failed, 2 bad input or use.
+    Start with `axlenode doctor`, and then `axlenode demo`.
+
+    Exit status: 0 success, 1 a check failed, 2 bad input or use.
     """
 
 
@@ -47,9 +48,6 @@ def main() -> None:
     except (CheckError, InputError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(CHECK_FAILED if isinstance(error, CheckError) else BAD_INPUT)
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
-            raise
-        mend = f"pip install '.[{EXTRAS[error.name]}]'"
-        click.echo(f"Error: this command needs {error.name}. Run: {mend}", err=True)
+    except MemoryError:
+        click.echo("Error: Memory ran out. Free some, or give less data at once.", err=True)
         sys.exit(BAD_INPUT)

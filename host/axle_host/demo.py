@@ -1,13 +1,14 @@
 """The whole path, from a simulated train to a validated node, with a word on each step."""
 
+import shlex
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
 from axle_core.outputs import check_replaceable
-from axle_export.export import export
 from axle_firmware.board import Board, find_qemu
-from axle_firmware.build import build, model_flash_bytes
+from axle_firmware.build import build, check_compiler
+from axle_host.exporting import export_and_measure
 from axle_host.reports import bench as bench_reports
 from axle_host.reports import data as data_reports
 from axle_host.reports import models as model_reports
@@ -26,18 +27,18 @@ def demo(
     """Take every step in turn, leaving `data`, `model` and `bundle` in `out`."""
     data, model, bundle = out / "data", out / "model", out / "bundle"
     # Whatever would stop the last step should stop the first.
-    Board.named(BOARD).find_compiler()
+    check_compiler(Board.named(BOARD))
     find_qemu()
     check_replaceable(model, "model")
     check_replaceable(bundle, "bundle")
 
-    def step(number: int, command: str, purpose: str) -> None:
-        say(f"\n[{number}/{STEPS}] axlenode {command}")
+    def step(number: int, command: list[object], purpose: str) -> None:
+        say(f"\n[{number}/{STEPS}] axlenode {shlex.join(map(str, command))}")
         say(textwrap.fill(purpose, 96, initial_indent="  ", subsequent_indent="  ") + "\n")
 
     step(
         1,
-        f"simulate --runs {runs} --out {data}",
+        ["simulate", "--runs", runs, "--out", data],
         "A physical model rolls wheels over rough track, with joints, welds and corrugation. "
         "Every second wheel has a flat.",
     )
@@ -45,7 +46,7 @@ def demo(
 
     step(
         2,
-        f"train {data} --epochs {epochs} --start scratch --out {model}",
+        ["train", data, "--epochs", epochs, "--start", "scratch", "--out", model],
         "A ResNet with learned soft thresholds trains on whitened windows: first to tell pairs "
         "apart, then to find and size the flat. It is scored on runs that it has not seen.",
     )
@@ -57,22 +58,21 @@ def demo(
 
     step(
         3,
-        f"export {model} --int8 --out {bundle}",
+        ["export", model, "--int8", "--out", bundle],
         "The network becomes an int8 .tflite, and C tuned for the Cortex-M4.",
     )
-    exported = export(model, bundle)
-    say(str(reports.export_report(exported, model_flash_bytes(bundle), bundle)))
+    say(str(reports.export_report(export_and_measure(model, bundle))))
 
     step(
         4,
-        f"build {bundle} --board {BOARD}",
+        ["build", bundle, "--board", BOARD],
         "That C, the front end and the serial protocol become the node's firmware.",
     )
     say(str(reports.image_report(build(bundle, BOARD))))
 
     step(
         5,
-        f"validate {bundle} --emulate {BOARD}",
+        ["validate", bundle, "--emulate", BOARD],
         "QEMU runs the firmware, and gets raw sensor frames over a serial port. Each answer must "
         "equal the integer reference, and stay close to the float model.",
     )

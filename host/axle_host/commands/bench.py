@@ -1,7 +1,6 @@
 """The test engineer's commands: is the node right, and is it quick enough?"""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -41,25 +40,14 @@ def _node_options(command: Command) -> Command:
 @click.option("--junit", type=FILE, help="Write the verdicts as JUnit XML.")
 @click.option("--html", type=FILE, help="Write a report with plots.")
 @_node_options
-def validate(as_json: bool, junit: Path | None, html: Path | None, **options: Any) -> None:
+def validate(as_json: bool, **options: Any) -> None:
     """Check a node against the integer reference and the float model."""
-    from axle_core.outputs import check_replaceable_file
-    from axle_host import evidence
+    from axle_host.acceptance import validate_and_record
     from axle_host.reports.bench import validation_report
-    from axle_host.validate import validate
 
-    for path in filter(None, (junit, html)):
-        check_replaceable_file(path)
-    if junit:  # or a run that cannot start would leave an earlier pass for CI to find
-        junit.unlink(missing_ok=True)
-    result = validate(**options)
-    if junit:
-        evidence.write_junit(result, junit)
-    if html:
-        evidence.write_html(result, html)
-    saved = evidence.save_failed_frame(result, (junit or html or Path("here")).parent)
-    show(validation_report(result, saved), as_json)
-    sys.exit(0 if result.passed else CHECK_FAILED)
+    recorded = validate_and_record(**options)
+    show(validation_report(recorded.validation, recorded.failed_frame), as_json)
+    sys.exit(0 if recorded.validation.passed else CHECK_FAILED)
 
 
 @click.command()
@@ -68,7 +56,7 @@ def validate(as_json: bool, junit: Path | None, html: Path | None, **options: An
 @click.option("--tolerance", type=click.FloatRange(0), default=5, help="Growth allowed, in %.")
 @_node_options
 def bench(as_json: bool, tolerance: float, **options: Any) -> None:
-    """Time each stage on a node, and say whether it keeps up with its sensor."""
+    """Time each stage on a node, and say whether it keeps up."""
     from axle_host.bench import bench
     from axle_host.reports.bench import benchmark_report
 

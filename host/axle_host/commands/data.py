@@ -41,15 +41,10 @@ def simulate(out: Path, as_json: bool, **options: Any) -> None:
 @json_option
 @recording_options
 def inspect(file: Path, plot: Path | None, as_json: bool, hints: Any) -> None:
-    """Say what was understood of a recording, and what is wrong with it."""
-    from axle_core.recording import read_recording
+    """Say what was understood of a recording, and list its defects."""
+    from axle_host.inspecting import inspect
 
-    recording = read_recording(file, hints)
-    if plot:
-        from axle_core.recording.plot import plot_recording
-
-        plot_recording(recording, plot)
-    show(reports.recording_report(recording, plot), as_json)
+    show(reports.recording_report(inspect(file, hints, plot), plot), as_json)
 
 
 @click.command("import")
@@ -64,7 +59,7 @@ def inspect(file: Path, plot: Path | None, as_json: bool, hints: Any) -> None:
 @json_option
 @recording_options
 def import_(as_json: bool, **options: Any) -> None:
-    """Build a data set from recordings labelled by their names, and merge data sets.
+    """Build a data set from recordings, or merge data sets.
 
     \b
     A folder for each case, with a file for each wheel:
@@ -83,7 +78,7 @@ def import_(as_json: bool, **options: Any) -> None:
 @json_option
 @recording_options
 def label(data: Path, out: Path, as_json: bool, hints: Any) -> None:
-    """Cut each revolution into a fault and a normal slice, and list their features."""
+    """Cut each revolution into a fault slice and a normal one."""
     from axle_train.papers.labelling import label
 
     show(reports.label_report(label(data, out, hints), out), as_json)

@@ -13,6 +13,7 @@ from axle_host.commands.options import (
     MODEL,
     cluster_options,
     json_option,
+    needs_extra,
     out_option,
     recording_options,
     seed_option,
@@ -24,11 +25,22 @@ from axle_host.reports import models as reports
 @click.command()
 @click.argument("data", type=EXISTING)
 @out_option("model folder")
-@click.option("--task", type=click.Choice(["flat", "radius"]), default="flat")
 @click.option(
-    "--arch", "architecture", metavar="resnet|resnet-se|resnet-se-scl", default="resnet-se-scl"
+    "--task", type=click.Choice(["flat", "radius"]), default="flat", help="The fault to find."
 )
-@click.option("--size", type=click.Choice(["node", "paper"]), default="node")
+@click.option(
+    "--arch",
+    "architecture",
+    metavar="resnet|resnet-se|resnet-se-scl",
+    default="resnet-se-scl",
+    help="se adds soft thresholds, and scl a contrastive first stage.",
+)
+@click.option(
+    "--size",
+    type=click.Choice(["node", "paper"]),
+    default="node",
+    help="A network that fits a board, or paper 1's own.",
+)
 @click.option(
     "--epochs", type=click.IntRange(2, 10**4), help="[default: 24; for paper, 50 a stage]"
 )
@@ -42,6 +54,7 @@ from axle_host.reports import models as reports
 @seed_option
 @json_option
 @recording_options
+@needs_extra("train")
 def train(as_json: bool, **options: Any) -> None:
     """Train a detector on a data set. An interrupted training resumes."""
     from axle_train.training import train
@@ -60,8 +73,9 @@ def train(as_json: bool, **options: Any) -> None:
 )
 @json_option
 @recording_options
+@needs_extra("train")
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Measure a model on a data set, in int8 and in float, and write an HTML report.
+    """Measure a model on a data set, in int8 and in float.
 
     MODEL is a trained folder, a bundle, or a shipped model: flat or radius.
     """
@@ -72,16 +86,24 @@ def evaluate(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.option("--out", type=FOLDER, default="reproduction", help="The folder to write.")
-@click.option("--paper", "papers", type=click.IntRange(1, 2), multiple=True, default=(1, 2))
+@click.option(
+    "--paper",
+    "papers",
+    type=click.IntRange(1, 2),
+    multiple=True,
+    default=(1, 2),
+    help="1 has the networks, and 2 the slices.",
+)
 @click.option("--narrowing", type=int, default=8, help="Divides paper 1's widths.")
 @click.option(
     "--epochs", type=int, default=8, help="For each stage. From 50, with the paper's SGD."
 )
 @click.option("--runs", type=int, default=256, help="For each of paper 1's tasks.")
-@click.option("--seeds", type=int, default=3)
+@click.option("--seeds", type=int, default=3, help="How often each figure is measured.")
 @click.option("--data", type=EXISTING, help="For paper 2: a data set, in place of simulated runs.")
 @json_option
 @recording_options
+@needs_extra("train")
 def reproduce(as_json: bool, **options: Any) -> None:
     """Write the two papers' tables, with our figures beside theirs."""
     from axle_train.papers.reproduce import reproduce
@@ -120,7 +142,10 @@ def diagnose(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Give each wheel in recordings, data sets or folders a verdict, a size and an action."""
+    """Give each wheel a verdict, a size and an action.
+
+    PATHS are recordings, data sets, or folders of them.
+    """
     from axle_core.actions import Limits
     from axle_host.diagnosis import diagnose
 

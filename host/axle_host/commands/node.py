@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from axle_core.errors import CheckError
 from axle_host.commands.options import (
     BOARDS,
     CHECK_FAILED,
@@ -15,6 +14,7 @@ from axle_host.commands.options import (
     MODEL,
     baud_option,
     json_option,
+    needs_extra,
     out_option,
     recording_options,
     show,
@@ -25,7 +25,8 @@ from axle_host.reports import node as reports
 @click.command()
 @click.option("--out", type=FOLDER, default="axlenode-demo", help="Where to leave the results.")
 @click.option("--runs", type=click.IntRange(10, 10**6), default=1000, help="Runs to simulate.")
-@click.option("--epochs", type=click.IntRange(2), default=9)
+@click.option("--epochs", type=click.IntRange(2), default=9, help="Passes over the runs.")
+@needs_extra("train")
 def demo(out: Path, runs: int, epochs: int) -> None:
     """Take the whole path, from simulation to an emulated board."""
     from axle_host.demo import demo
@@ -37,7 +38,9 @@ def demo(out: Path, runs: int, epochs: int) -> None:
 @click.argument("model", type=MODEL, required=False)
 @click.option("--int8", is_flag=True, expose_value=False, help="The only precision, so optional.")
 @out_option("bundle")
-@click.option("--cpu", metavar="cortex-m4|cortex-m55|generic", default="cortex-m4")
+@click.option(
+    "--cpu", metavar="cortex-m4|cortex-m55|generic", default="cortex-m4", help="What to tune for."
+)
 @click.option("--name", default="model", help="The prefix of the C files and functions.")
 @click.option("--calibration", type=EXISTING, help="For an .onnx file: inputs, as a .npy file.")
 @click.option("--optimize", metavar="speed|size", default="speed", help="Size is that in flash.")
@@ -48,11 +51,9 @@ def export(model: Path | None, out: Path, as_json: bool, **options: Any) -> None
     MODEL is a trained folder, an .onnx file or an int8 .tflite; or a shipped model, flat or radius.
     Left out, it is flat.
     """
-    from axle_export.export import export
-    from axle_firmware.build import model_flash_bytes
+    from axle_host.exporting import export_and_measure
 
-    report = export(model, out, **options)
-    show(reports.export_report(report, model_flash_bytes(out), out), as_json)
+    show(reports.export_report(export_and_measure(model, out, **options)), as_json)
 
 
 @click.command()
@@ -71,15 +72,11 @@ def build(bundle: Path, board: str, as_json: bool) -> None:
 @click.option("--board", required=True, help=BOARDS)
 @click.option("--play", type=EXISTING, help="A recording for its sensor to play, over and over.")
 @recording_options
-def emulate(bundle: Path, board: str, play: Path | None, hints: Any) -> None:
+def emulate(**options: Any) -> None:
     """Run a virtual node until stopped, and print its serial port."""
-    from axle_firmware.emulator import emulate
-    from axle_firmware.playback import Playback
+    from axle_host.serving import serve
 
-    playback = Playback.of_recording(bundle, play, hints) if play else None
-    with emulate(bundle, board, playback) as node:
-        click.echo(node.port)
-        raise CheckError(f"The node ended by itself, with status {node.process.wait()}.")
+    serve(announce=click.echo, **options)
 
 
 @click.command()
@@ -90,8 +87,9 @@ def emulate(bundle: Path, board: str, play: Path | None, hints: Any) -> None:
 @click.option("--under-reset", is_flag=True, help="For a chip that sleeps, and seems dead.")
 @baud_option
 @json_option
+@needs_extra("flash")
 def flash(bundle: Path, as_json: bool, **options: Any) -> None:
-    """Build the firmware, write it to a board, read it back, and ask the node who it is."""
+    """Build the firmware, write it to a board, and read it back."""
     from axle_host.flashing import flash
 
     show(reports.flash_report(flash(bundle, **options)), as_json)

@@ -34,8 +34,12 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 port_option = click.option("--port", required=True, help="The node's serial port.")
-baud_option = click.option("--baud", type=click.IntRange(1200, 10**8), default=115200)
-seed_option = click.option("--seed", type=click.IntRange(0, 2**32), default=0)
+baud_option = click.option(
+    "--baud", type=click.IntRange(1200, 10**8), metavar="N", default=115200, help="The line's rate."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32), metavar="N", default=0, help="For all random choices."
+)
 
 
 def out_option(what: str) -> Callable[[Command], Command]:
@@ -67,6 +71,22 @@ def recording_options(command: Command) -> Command:
         command(hints=Hints(*given), **options)
 
     return with_hints
+
+
+def needs_extra(extra: str) -> Callable[[Command], Command]:
+    """Refuses at the start, where an import could fail after an hour's work."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def checked(**options: Any) -> None:
+            from axle_core.extras import require_extra
+
+            require_extra(extra)
+            command(**options)
+
+        return checked
+
+    return decorate
 
 
 def cluster_options(command: Command) -> Command:

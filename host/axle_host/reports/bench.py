@@ -23,7 +23,7 @@ def validation_report(result: Validation, saved_frame: Path | None = None) -> Re
     rows += _timing_rows(timing, result.window_s) if timing else []
     if node and node.watches_for and (status := result.status):
         states = (Sensor(status.sensor).name.lower(), Storage(status.storage).name.lower())
-        rows.append(("not judged", "its sensor is {}, and its settings are {}".format(*states)))
+        rows.append(("health", "sensor {}, settings {} (no part of the verdict)".format(*states)))
     if result.losses or result.resets:
         rows.append(("line", f"{result.losses:,} losses and {result.resets:,} resets, made good"))
     rows += [("problem", problem) for problem in result.problems]

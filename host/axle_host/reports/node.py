@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from axle_host.reports import Report, layer_title
@@ -12,14 +11,16 @@ if TYPE_CHECKING:
     from axle_export.export import ExportReport
     from axle_firmware.build import Image
     from axle_firmware.protocol import Identity
+    from axle_host.exporting import Exported
 
 
-def export_report(report: ExportReport, flash_bytes: int | None, out: Path) -> Report:
+def export_report(exported: Exported) -> Report:
+    report, flash_bytes, out = exported.report, exported.flash_bytes, exported.bundle
     constants = f"{report.constant_bytes:,} bytes of constants"
     flash = (
         f"{flash_bytes:,} bytes by Arm GCC, with {constants}"
         if flash_bytes
-        else f"{constants}, and code (install arm-none-eabi-gcc to measure it)"
+        else f"{constants}, and code (to measure it, install Arm GCC: see `axlenode doctor`)"
     )
     rows = [
         ("RAM", f"{report.arena_bytes:,} bytes of arena"),
