@@ -1,10 +1,11 @@
 import ast
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
-from support.tools import axlenode
+from support.tools import axlenode, run
 
 ROOT = Path(__file__).parents[2]
 MAY_IMPORT = {
@@ -14,6 +15,21 @@ MAY_IMPORT = {
     "train": {"axle_core", "axle_export", "torch"},
     "host": {"axle_core", "axle_export", "axle_firmware", "axle_train"},
 }
+ASK_FOR_ALL_HELP = """
+import sys
+at_start = set(sys.modules)
+from axle_host.cli import axlenode
+for words in [[], *([name] for name in axlenode.commands)]:
+    axlenode([*words, "--help"], standalone_mode=False)
+print(*set(sys.modules) - at_start)
+"""
+
+
+def test_help_loads_no_library_but_click():
+    *shown, last = run(sys.executable, "-c", ASK_FOR_ALL_HELP).decode().splitlines()
+    loaded = {name.partition(".")[0] for name in last.split()} - sys.stdlib_module_names
+    assert loaded == {"click", "axle_core", "axle_host"}
+    assert any("--emulate BOARD" in line for line in shown)
 
 
 def test_the_demo_learns_and_ends_with_a_validated_node(tmp_path):
