@@ -45,6 +45,12 @@ shipped-radius-model: setup
 	$(BIN)/axlenode train build/radius --task radius --epochs 20 --start scratch \
 		--out core/axle_core/shipped/radius
 
+# The wheel and a git URL, installed with no extra in a new environment, and the README run on that.
+.PHONY: test-wheel
+
+test-wheel: setup
+	$(BIN)/pytest tests/installed/check_wheel.py
+
 # Our .tflite on other runtimes. tflite-runtime 2.14 has no wheel for a Python after 3.11.
 .PHONY: test-runtimes against-converter
 TFLITE_RUNTIME_PYTHON ?= python3.11
