@@ -1,5 +1,6 @@
 import ast
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -84,6 +85,12 @@ def test_bad_use_gets_one_message_and_status_2_and_writes_nothing(command, messa
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr and "Traceback" not in done.stderr
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_running_out_of_memory_is_no_traceback():
+    program = "from axle_host import cli; cli.axlenode = lambda **_: bytes(1 << 60); cli.main()"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.startswith("Error: Memory ran out.")
 
 
 @pytest.mark.parametrize("package", MAY_IMPORT)
