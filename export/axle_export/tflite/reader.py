@@ -9,6 +9,7 @@ from axle_export.passes import fold_padding
 from axle_export.tflite.builtins import FILE_IDENTIFIER, LOOKUP
 from axle_export.tflite.layers import is_lookup, read_lookup, read_operator
 from axle_export.tflite.records import Records
+from axle_export.tflite.shapes import without_shape_arithmetic
 
 MAX_FILE_BYTES = 32 << 20
 
@@ -39,7 +40,7 @@ def parse_tflite(content: bytes, source: str) -> Graph:
 
 def _read(records: Records, source: str) -> Graph:
     operators: list[Operator] = []
-    problems, remaining = [], list(records.subgraph.operators)
+    problems, remaining = [], without_shape_arithmetic(records)
     while remaining:
         lookup = is_lookup(records, remaining[: len(LOOKUP)])
         steps = [remaining.pop(0) for _ in range(len(LOOKUP) if lookup else 1)]
