@@ -53,8 +53,8 @@ class OneLayer:
 @pytest.mark.parametrize(
     ("kind", "table", "changes", "reason"),
     [
-        (Mean, "output", {"type": schema.TensorType.FLOAT32}, "float32, not int8"),
-        (Add, "output", {"type": schema.TensorType.INT16}, "int16, not int8"),
+        (Mean, "second", {"type": schema.TensorType.INT64}, "int64, not int32"),
+        (Convolution, "second", {"externalBuffer": 1}, "outside the flatbuffer"),
         (Convolution, "second", {"type": schema.TensorType.INT4}, "int4, not int8"),
         (Convolution, "second", {"buffer": 0}, "must be a constant"),
         (Convolution, "second", {"shape": [1, 1, 1, 1]}, "do not fit its shape"),

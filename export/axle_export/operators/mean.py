@@ -6,8 +6,6 @@ from axle_core.arrays import Array
 from axle_export.fixed_point import Multiplier, rescale
 from axle_export.graph import Rescaling, require
 
-ONLY_GLOBAL_MEAN = "only the mean of each channel over all positions is supported"
-
 
 @dataclass(eq=False)
 class Mean(Rescaling):
@@ -16,7 +14,7 @@ class Mean(Rescaling):
     def __post_init__(self) -> None:
         require(
             self.output.size == self.output.channels == self.inputs[0].channels,
-            ONLY_GLOBAL_MEAN,
+            "its output must hold one value for each channel",
         )
 
     def multiplier(self) -> Multiplier:

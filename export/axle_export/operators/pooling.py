@@ -12,6 +12,7 @@ from axle_export.operators.convolution import Windowed
 MAX_WINDOW = 1 << 22  # its sum must fit int32
 SCALE_TOLERANCE = 1e-6  # TFLM's
 WINDOW_AXES = (-2, -1)
+SHARED_SCALE = "its input and output must share one scale and zero point"
 
 
 @dataclass(eq=False)
@@ -29,7 +30,7 @@ class Pool(Windowed):
         require(
             abs(source.scale - output.scale) <= SCALE_TOLERANCE
             and source.zero_point == output.zero_point,
-            "its input and output must share one scale and zero point",
+            SHARED_SCALE,
         )
 
     def windows(self, values: Array, fill: float = 0) -> Array:

@@ -58,7 +58,12 @@ OPERATORS: dict[str, tuple[type[Operator], Builtin]] = {
     **{builtin.name: (kind, builtin) for kind, builtin in BUILTINS.items()},
     "EXPAND_DIMS": (layout.Reshape, Builtin("EXPAND_DIMS", 1, None, TWO)),
     "PADV2": (layout.Pad, PAD_WITH_VALUE),
+    "REDUCE_MAX": (pooling.MaxPool, Builtin("REDUCE_MAX", 2, "ReducerOptions", TWO)),
     "SQUEEZE": (layout.Reshape, Builtin("SQUEEZE", 1, "SqueezeOptions")),
+    "STRIDED_SLICE": (
+        layout.Gather,
+        Builtin("STRIDED_SLICE", 2, "StridedSliceOptions", range(4, 5)),
+    ),
 }
 
 # A `Lookup` is table[int32(x) + 128]. TFLM has no such operator, but it has these three.

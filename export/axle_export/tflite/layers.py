@@ -1,14 +1,23 @@
 """From an operator of a `.tflite` to one of the graph, with the checks that TFLM makes."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from axle_core.arrays import Array
-from axle_export.graph import INT8_MIN, Activated, Activation, Operator, Tensor, require
+from axle_export.graph import (
+    INT8_MIN,
+    Activated,
+    Activation,
+    Operator,
+    Quantization,
+    Tensor,
+    require,
+)
 from axle_export.operators.activations import LeakyRelu, Lookup
 from axle_export.operators.convolution import (
     Axis,
@@ -17,22 +26,34 @@ from axle_export.operators.convolution import (
     DepthwiseConvolution,
     GroupedConvolution,
 )
-from axle_export.operators.layout import Concatenation, Gather, Pad, Reshape, Transpose
-from axle_export.operators.mean import ONLY_GLOBAL_MEAN, Mean
-from axle_export.operators.pooling import AveragePool, MaxPool
+from axle_export.operators.layout import (
+    MAX_RANK,
+    Concatenation,
+    Gather,
+    Pad,
+    Reshape,
+    Transpose,
+    resized,
+)
+from axle_export.operators.mean import Mean
+from axle_export.operators.pooling import SHARED_SCALE, AveragePool, MaxPool
 from axle_export.operators.softmax import Softmax
 from axle_export.tflite.builtins import LOOKUP, OPERATORS
 from axle_export.tflite.records import ABSENT, Records, names_of
+from axle_export.tflite.shapes import FIX_THE_BATCH
 
 ACTIVATION_NAMES = names_of(schema.ActivationFunctionType)
 BIAS_SCALE_TOLERANCE = 0.02  # of the output's scale, as in TFLM
+REASONS = {
+    "BATCH_TO_SPACE_ND": f"for a dilated convolution, {FIX_THE_BATCH}",
+    "DEQUANTIZE": "the converter left what follows in float, as it does ELU; use another layer",
+    "SPACE_TO_BATCH_ND": f"for a dilated convolution, {FIX_THE_BATCH}",
+}
 
 
-def read_operator(records: Records, record: Any) -> Operator:
-    for index in record.outputs:
-        records.data(index, "INT8")  # a float island is the likelier cause, so it is named first
+def read_operator(records: Records, record: Any) -> list[Operator]:
     name = records.operator_name(record)
-    require(name in OPERATORS, "this operator is not supported")
+    require(name in OPERATORS, REASONS.get(name, "this operator is not supported"))
     kind, builtin = OPERATORS[name]
     indices = [int(index) for index in record.inputs]
     require(
@@ -40,15 +61,17 @@ def read_operator(records: Records, record: Any) -> Operator:
         "it has the wrong number of inputs or outputs",
     )
     output, options = records.tensor(record.outputs[0]), records.options(record, builtin)
-    operator = READERS.get(kind, _plain)(_Layer(records, name, kind, indices, output, options))
+    layer = _Layer(records, name, kind, indices, output, options)
+    operator = (IN_STEPS.get(name) or READERS.get(kind, _plain))(layer)
     activation = ACTIVATION_NAMES[getattr(options, "fusedActivationFunction", 0)]
     supported = Activation.__members__ if isinstance(operator, Activated) else ["NONE"]
     require(activation in supported, f"fused {activation} is not supported")
     if isinstance(operator, Activated):
         operator.activation = Activation[activation]
         operator.activation.check(output.int8)
-    operator.check_int8()
-    return operator
+    for step in (steps := [*layer.earlier, operator]):
+        step.check_int8()
+    return steps
 
 
 def is_lookup(records: Records, steps: Sequence[Any]) -> bool:
@@ -84,6 +107,8 @@ class _Layer:
     indices: list[int]
     output: Tensor
     options: Any
+    earlier: list[Operator] = field(default_factory=list)
+    """For a layer that takes several of the graph's operators: all but the last."""
 
     @property
     def source(self) -> Tensor:
@@ -93,9 +118,21 @@ class _Layer:
     def inputs(self) -> list[Tensor]:
         return [self.records.tensor(index) for index in self.indices]
 
-    def integers(self) -> Array:
-        """Its second input."""
-        return self.records.constant(self.indices[1], "INT32").astype(np.int64)
+    def before(
+        self,
+        kind: type[Operator],
+        source: Tensor,
+        shape: tuple[int, ...],
+        scale: Quantization | None = None,
+        **settings: Any,
+    ) -> Tensor:
+        """The result of an earlier step, by default on its input's scale."""
+        result = self.records.part(self.output, shape, scale or source.int8)
+        self.earlier.append(kind([source], result, **settings))
+        return result
+
+    def integers(self, position: int = 1) -> Array:
+        return self.records.constant(self.indices[position], "INT32").astype(np.int64)
 
     def axis(self, number: int, rank: int | None = None) -> int:
         rank = len(self.source.shape) if rank is None else rank
@@ -192,12 +229,51 @@ def _pool(layer: _Layer) -> Operator:
     return layer.kind(layer.inputs, layer.output, **layer.window(kernel))
 
 
-def _mean(layer: _Layer) -> Operator:
-    shape = layer.source.shape
-    axes = {layer.axis(number) for number in np.unique(layer.integers())}
-    kept = [size for axis, size in enumerate(shape) if axis not in axes]
-    require(len(shape) - 1 not in axes and np.prod(kept) == layer.source.channels, ONLY_GLOBAL_MEAN)
-    return Mean([layer.source], layer.output)
+def _reduction(layer: _Layer) -> Operator:
+    """The axes to reduce become the rows, and the others the channels."""
+    source, shape = layer.source, layer.source.shape
+    axes = sorted({layer.axis(number) for number in np.unique(layer.integers())})
+    rows = math.prod(shape[axis] for axis in axes)
+    channels = source.size // rows
+    order = (*axes, *(axis for axis in range(len(shape)) if axis not in axes))
+    moving = [axis for axis in order if shape[axis] > 1]
+    if moving != sorted(moving):
+        source = layer.before(Transpose, source, tuple(shape[axis] for axis in order), order=order)
+    elif layer.kind is Mean and channels == source.channels == layer.output.channels:
+        return Mean([source], layer.output)
+    source = layer.before(Reshape, source, (1, 1, rows, channels))
+    settings: dict[str, Any] = {"scale": layer.output.int8}
+    if layer.kind is MaxPool:
+        require(source.int8 == layer.output.int8, SHARED_SCALE)
+        settings |= {"height": Axis(1), "width": Axis(rows, rows)}
+    result = layer.before(layer.kind, source, (1, 1, 1, channels), **settings)
+    return Reshape([result], layer.output)
+
+
+def _slice(layer: _Layer) -> Operator:
+    options, source, kept = layer.options, layer.source, []
+    bounds = [layer.integers(position) for position in (1, 2, 3)]
+    require(
+        len(source.shape) <= MAX_RANK
+        and all(bound.shape == (len(source.shape),) for bound in bounds)
+        and bounds[2].all()
+        and not (options.ellipsisMask or options.newAxisMask or options.offset),
+        f"TFLM needs a start, an end and a step for each of up to {MAX_RANK} axes",
+    )
+    for axis, (length, start, end, step) in enumerate(zip(source.shape, *bounds, strict=True)):
+        start = None if options.beginMask >> axis & 1 else start
+        end = None if options.endMask >> axis & 1 else end
+        if options.shrinkAxisMask >> axis & 1:
+            require(step > 0, "TFLM cannot drop an axis backwards")
+            indices = np.arange(length)[start:][:1]
+        else:
+            indices = np.arange(length)[start:end:step]
+            kept.append(len(indices))
+        if indices.tolist() != list(range(length)):
+            shape = resized(source.shape, axis, len(indices))
+            source = layer.before(Gather, source, shape, axis=axis, indices=indices)
+    require(tuple(kept) == layer.output.shape, "its bounds do not fit its output's shape")
+    return Reshape([source], layer.output)
 
 
 def _reshape(layer: _Layer) -> Operator:
@@ -251,9 +327,9 @@ READERS: dict[type[Operator], Callable[[_Layer], Operator]] = {
     Gather: _gather,
     LeakyRelu: lambda layer: LeakyRelu(layer.inputs, layer.output, slope=layer.options.alpha),
     MaxPool: _pool,
-    Mean: _mean,
     Pad: _pad,
     Reshape: _reshape,
     Softmax: lambda layer: Softmax(layer.inputs, layer.output, beta=layer.options.beta),
     Transpose: _transpose,
 }
+IN_STEPS = {"MEAN": _reduction, "REDUCE_MAX": _reduction, "STRIDED_SLICE": _slice}

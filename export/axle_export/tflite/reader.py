@@ -8,8 +8,8 @@ from axle_export.graph import Graph, Operator, UnsupportedError, check_totals, r
 from axle_export.passes import fold_padding
 from axle_export.tflite.builtins import FILE_IDENTIFIER, LOOKUP
 from axle_export.tflite.layers import is_lookup, read_lookup, read_operator
-from axle_export.tflite.records import Records
-from axle_export.tflite.shapes import without_shape_arithmetic
+from axle_export.tflite.records import TYPE_NAMES, Records
+from axle_export.tflite.shapes import check_input_sizes, without_shape_arithmetic
 
 MAX_FILE_BYTES = 32 << 20
 
@@ -39,14 +39,16 @@ def parse_tflite(content: bytes, source: str) -> Graph:
 
 
 def _read(records: Records, source: str) -> Graph:
+    _check_ends(records, source)
+    check_input_sizes(records)
     operators: list[Operator] = []
     problems, remaining = [], without_shape_arithmetic(records)
     while remaining:
         lookup = is_lookup(records, remaining[: len(LOOKUP)])
         steps = [remaining.pop(0) for _ in range(len(LOOKUP) if lookup else 1)]
         try:
-            operators.append(
-                read_lookup(records, steps) if lookup else read_operator(records, steps[0])
+            operators += (
+                [read_lookup(records, steps)] if lookup else read_operator(records, steps[0])
             )
         except UnsupportedError as error:
             layer, name = records.name(steps[-1].outputs[0]), records.operator_name(steps[0])
@@ -63,6 +65,16 @@ def _read(records: Records, source: str) -> Graph:
     _check_order(graph)
     fold_padding(graph)
     return graph
+
+
+def _check_ends(records: Records, source: str) -> None:
+    ends = (*records.subgraph.inputs, *records.subgraph.outputs)
+    if others := {TYPE_NAMES[records.records[index].type] for index in ends} - {"INT8"}:
+        raise InputError(
+            f"{source} takes or gives {min(others).lower()}. Convert it to full int8: give the "
+            "converter a representative_dataset, and tf.int8 as its inference_input_type and "
+            "inference_output_type."
+        )
 
 
 def _check_order(graph: Graph) -> None:

@@ -1,5 +1,6 @@
 """The tables of a `.tflite`, and checked access to its tensors."""
 
+import itertools
 import math
 from typing import Any
 
@@ -53,6 +54,7 @@ class Records:
         self.subgraph = self.model.subgraphs[0]
         self.records = dict(enumerate(self.subgraph.tensors))  # a list would take index -1
         self.tensors: dict[int, Tensor] = {}
+        self._spare_indices = itertools.count(len(self.records))
 
     def operator_name(self, record: Any) -> str:
         code = self.model.operatorCodes[record.opcodeIndex]
@@ -89,6 +91,11 @@ class Records:
             )
         return self.tensors[index]
 
+    def part(self, whole: Tensor, shape: tuple[int, ...], quantization: Quantization) -> Tensor:
+        """A step on the way to `whole`. It is numbered after the file's own tensors."""
+        index = next(self._spare_indices)
+        return Tensor(f"{whole.name}/{index}", shape, quantization, index=index)
+
     def constant(self, index: int, type_name: str) -> Array:
         data = self.data(index, type_name)
         if data is None:
@@ -99,11 +106,15 @@ class Records:
         record = self.records[index]
         require(
             TYPE_NAMES[record.type] == type_name,
-            f"{self.name(index)} is {TYPE_NAMES[record.type].lower()}, not {type_name.lower()}; "
-            "convert the model to full int8, inputs and outputs included",
+            f"{self.name(index)} is {TYPE_NAMES[record.type].lower()}, not {type_name.lower()}",
         )
         require(not record.sparsity and not record.isVariable, "sparse or variable tensors")
-        content, shape = self.model.buffers[record.buffer].data, self.shape(index)
+        buffer = self.model.buffers[record.buffer]
+        require(
+            buffer.offset <= 1 and not record.externalBuffer,
+            f"the data of {self.name(index)} lie outside the flatbuffer, where TFLM does not look",
+        )
+        content, shape = buffer.data, self.shape(index)
         if content is None or not len(content):
             return None
         check_shape(shape)
