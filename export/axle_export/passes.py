@@ -1,9 +1,10 @@
 """Small rewrites of a graph, in place. None changes what it computes."""
 
+from axle_core.arrays import Array
 from axle_export.graph import INT8_MIN, Activated, Activation, Graph, Operator, Tensor
 from axle_export.operators.activations import Clamp, Lookup, Requantize
 from axle_export.operators.convolution import Axis, Dense, Weighted
-from axle_export.operators.elementwise import Relu
+from axle_export.operators.elementwise import Add, Multiply, Relu
 from axle_export.operators.layout import Pad
 from axle_export.operators.pooling import MaxPool
 
@@ -28,6 +29,24 @@ def fold_padding(graph: Graph) -> None:
             op.height = _absorb(op.height, *pad.amounts[1].tolist())
             op.width = _absorb(op.width, *pad.amounts[2].tolist())
     drop_unused(graph)
+
+
+def fold_channel_constants(graph: Graph) -> None:
+    """Merge a batch norm, or the like, into the weights before it. For float graphs."""
+    readers = graph.readers()
+    folded = set()
+    for op in graph.operators:
+        while isinstance(op, Weighted) and op.output not in graph.outputs:
+            after, *others = readers[op.output]
+            if others or (data := _channel_constant(after, op.output)) is None:
+                break
+            if isinstance(after, Add):
+                op.bias = op.bias + after.sign * data.ravel()
+            else:
+                op.weights, op.bias = op.weights * data.reshape(-1, 1, 1, 1), op.bias * data.ravel()
+            op.output = after.output
+            folded.add(after)
+    graph.operators = [op for op in graph.operators if op not in folded]
 
 
 def fuse_activations(graph: Graph) -> None:
@@ -57,6 +76,13 @@ def release_fixed_ranges(graph: Graph) -> None:
             fixed.add(op.output)
         operators.append(op)
     graph.operators = operators
+
+
+def _channel_constant(op: Operator, source: Tensor) -> Array | None:
+    """What `op` adds to each channel of `source`, takes from it, or multiplies it by."""
+    if isinstance(op, Add | Multiply) and op.output.shape == source.shape:
+        return op.inputs[1].data if op.inputs[1].rows == 1 else None
+    return None
 
 
 def _as_activation(op: Operator) -> Activation | None:

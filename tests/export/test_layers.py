@@ -56,6 +56,7 @@ def activations():
         ),
         *(nn.ELU(), nn.ELU(0.5), nn.GELU(), nn.GELU("tanh"), nn.Softmax(1), nn.Softmax(2)),
         nn.Sequential(nn.Conv1d(4, 4, 1), nn.Hardtanh(), nn.Dropout()),
+        *(nn.SELU(), nn.CELU(0.5), nn.Mish(), Applied(lambda x: x**2)),
         Applied(lambda x: x.clamp(-1e4, 1e4) / 3),
         Applied(lambda x: torch.maximum(x.sigmoid(), x)),
     ]
@@ -71,6 +72,32 @@ def pools():
         nn.Sequential(nn.ConstantPad1d((1, 1), 0), nn.MaxPool1d(2)),
         Applied(lambda x: x.max(dim=2).values + x.sum(dim=2)),
         Applied(lambda x: x * (x.mean(1, keepdim=True) + x.amax(1, keepdim=True)).sigmoid()),
+    ]
+
+
+def upwards():
+    square = (nn.Upsample((7, 5)), nn.ConvTranspose2d(4, 2, (3, 2), 2, (1, 0), (1, 0)))
+    return [
+        *(nn.Upsample(scale_factor=2), nn.Upsample(scale_factor=1.5), nn.Upsample(5)),
+        *(nn.ConvTranspose1d(4, 3, 4, 2, 1), nn.ConvTranspose1d(4, 3, 3, bias=False)),
+        nn.ConvTranspose1d(4, 2, 2, 3, 1, 2, dilation=2),
+        *(Applied(lambda x, layer: layer(x.view(1, 4, 3, 4)), layer) for layer in square),
+        Applied(lambda x: x.float().repeat(1, 2, 3)),
+    ]
+
+
+def folded():
+    def shared(x, conv):
+        return (y := conv(x)) * 2 + y
+
+    norm = randomised(nn.BatchNorm1d(5))
+    return [
+        nn.Sequential(nn.Flatten(), nn.Linear(48, 5), norm, nn.ReLU()),
+        Applied(lambda x, conv: (conv(x) - 0.5) / -2, nn.Conv1d(4, 4, 3, groups=4)),
+        Applied(lambda x, conv: 1 - conv(x), nn.Conv1d(4, 2, 3)),
+        Applied(lambda x, conv: conv(x) * torch.arange(3.0).view(3, 1), nn.Conv1d(4, 1, 3)),
+        Applied(lambda x, conv: conv(x) + torch.arange(10.0) / 9, nn.Conv1d(4, 2, 3)),
+        Applied(shared, nn.Conv1d(4, 2, 1)),
     ]
 
 
@@ -144,7 +171,8 @@ def run_litert(path, frames):
 
 @both_exporters
 @pytest.mark.parametrize(
-    "make", [convolutions, activations, pools, soft_thresholds, layouts, two_dimensional]
+    "make",
+    [convolutions, activations, pools, upwards, folded, soft_thresholds, layouts, two_dimensional],
 )
 def test_layers_compute_what_pytorch_did(make, dynamo, tmp_path):
     torch.manual_seed(0)
@@ -195,7 +223,8 @@ def test_a_dynamic_batch_and_a_last_window_that_pytorch_drops(dynamo, tmp_path):
 @pytest.mark.parametrize("opset", [10, 12, 17])
 def test_older_operator_sets(opset, tmp_path):
     torch.manual_seed(0)
-    network = side_by_side([*convolutions()[1:], *activations(), *pools()[:7]])
+    curves = [layer for layer in activations() if opset >= 12 or not isinstance(layer, nn.CELU)]
+    network = side_by_side([*convolutions()[1:], *curves, *pools()[:7]])
     inputs = to_onnx(network, SHAPE, tmp_path, opset_version=opset)
     assert read_and_compare(network, inputs[:2], tmp_path)[0].operators
 
@@ -214,6 +243,13 @@ def test_changes_of_layout_and_clamps_leave_no_operators(dynamo, tmp_path):
 
 
 @both_exporters
+def test_a_batch_norm_after_a_linear_layer_leaves_no_operators(dynamo, tmp_path):
+    to_onnx(folded()[0], SHAPE, tmp_path, dynamo)
+    graph = read_onnx(FloatModel(tmp_path / "net.onnx"))
+    assert [op.kind for op in graph.operators if op.kind != "Reshape"] == ["Dense"]
+
+
+@both_exporters
 def test_every_unsupported_layer_is_named_at_once(dynamo, tmp_path):
     network = nn.Sequential()
     network.add_module("holes", nn.MaxPool1d(2, 1, dilation=2))
@@ -221,7 +257,7 @@ def test_every_unsupported_layer_is_named_at_once(dynamo, tmp_path):
     network.add_module("growing", Applied(lambda x: x.sign() * (x.abs() + -x.mean() - x).relu()))
     network.add_module("broken", nn.Conv1d(2, 2, 1))
     network.add_module("ratio", Applied(lambda x: x / x.abs()))
-    network.add_module("upwards", nn.ConvTranspose1d(2, 2, 2))
+    network.add_module("logarithm", nn.LogSoftmax(1))
     network.broken.weight.data[0] = torch.nan
     to_onnx(network, (2, 600), tmp_path, dynamo)
     with pytest.raises(InputError) as refusal:

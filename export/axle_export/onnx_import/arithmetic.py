@@ -138,7 +138,29 @@ def _with_last(value: Value, axis: int) -> tuple[int, ...]:
 def _elu(node: Node) -> Value:
     if (alpha := node.attribute("alpha", 1)) == 1:
         return _unary(activations.Elu, node)
-    return _lookup(lambda x: np.where(x < 0, alpha * np.expm1(x.clip(None, 0)), x), node)
+    return _lookup(partial(_bent, alpha=alpha), node)
+
+
+def _selu(node: Node) -> Value:
+    alpha, gamma = node.attribute("alpha", 1.6732632), node.attribute("gamma", 1.050701)
+    return _lookup(lambda x: gamma * _bent(x, alpha), node)
+
+
+def _celu(node: Node) -> Value:
+    alpha = node.attribute("alpha", 1)
+    return _lookup(lambda x: alpha * _bent(x / alpha, 1), node)
+
+
+def _bent(x: Array, alpha: float) -> Array:
+    return np.where(x < 0, alpha * np.expm1(x.clip(None, 0)), x)
+
+
+def _power(node: Node) -> Value:
+    exponent = node.constant(1)
+    require(
+        exponent.size == 1 and exponent.item() in (1, 2, 3, 4), "its exponent must be 1, 2, 3 or 4"
+    )
+    return _lookup(lambda x: x ** int(exponent.item()), node)
 
 
 def _gelu(node: Node) -> Value:
@@ -157,6 +179,7 @@ CONVERTERS: dict[str, Converter] = {
     "Abs": partial(_unary, Abs),
     "Add": partial(_binary, Add),
     "BatchNormalization": _batch_norm,
+    "Celu": _celu,
     "Clip": _clip,
     "Div": _divide,
     "Elu": _elu,
@@ -169,11 +192,14 @@ CONVERTERS: dict[str, Converter] = {
     "Min": partial(_binary, Minimum),
     "Mul": partial(_binary, Multiply),
     "Neg": lambda node: scaled(node.builder, node.source, -1),  # TFLM has no int8 NEG
+    "Pow": _power,
     "PRelu": _parametric_relu,
     "Relu": partial(_unary, Relu),
+    "Selu": _selu,
     "Sigmoid": partial(_unary, Logistic),
     "SoftThreshold": _soft_threshold,
     "Softmax": _softmax,
+    "Softplus": partial(_lookup, partial(np.logaddexp, 0)),
     "Sub": partial(_binary, Subtract),
     "Tanh": partial(_unary, Tanh),
 }

@@ -15,11 +15,18 @@ from axle_export.onnx_import.names import LayerNames
 from axle_export.onnx_import.node import Node, UnknownInputError
 from axle_export.onnx_import.patterns import recognised
 from axle_export.operators.layout import Reshape
-from axle_export.passes import drop_unused, fold_padding, fuse_activations, release_fixed_ranges
+from axle_export.passes import (
+    drop_unused,
+    fold_channel_constants,
+    fold_padding,
+    fuse_activations,
+    release_fixed_ranges,
+)
 
 CONVERTERS = arithmetic.CONVERTERS | pooling.CONVERTERS | views.CONVERTERS | weighted.CONVERTERS
 REASONS = {
-    "GatherND": "this is not supported; an adaptive pool's size must divide its input's length",
+    "GatherND": "an adaptive pool's size must divide its input's length, and upsampling be nearest",
+    "LogSoftmax": "this is not supported; end the model in Softmax, or before it",
     "Sign": "it is supported only in sign(x) * relu(|x| - t), with a t that cannot be negative",
 }
 
@@ -62,6 +69,7 @@ class _Reader:
         require(outputs, "it has no output")
         graph = Graph(inputs, outputs, self.builder.operators)
         drop_unused(graph)
+        fold_channel_constants(graph)
         fuse_activations(graph)
         fold_padding(graph)
         release_fixed_ranges(graph)

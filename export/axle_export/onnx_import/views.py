@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from onnx import TensorProto
 
 from axle_export.graph import check_shape, require
 from axle_export.onnx_import.builder import Builder, Value
@@ -15,6 +16,11 @@ REPEATING_MODES = ("reflect", "edge", "wrap")  # NumPy has the same names
 
 def _dropout(node: Node) -> Value:
     require(not node.constant(2, False), "call model.eval() before the export")
+    return node.source
+
+
+def _cast(node: Node) -> Value:
+    require(node.attribute("to") == TensorProto.FLOAT, "only float32 is supported")
     return node.source
 
 
@@ -79,6 +85,36 @@ def _gather(node: Node) -> Value:
     return value.viewed(value.places.reshape(shape))
 
 
+def _tile(node: Node) -> Value:
+    value, repeats = node.source, node.constant(1).tolist()
+    check_shape([length * count for length, count in zip(value.shape, repeats, strict=True)])
+    for axis, count in enumerate(repeats):
+        value = node.builder.gathered(value, axis, np.tile(np.arange(value.shape[axis]), count))
+    return value
+
+
+def _resize(node: Node) -> Value:
+    """Like ONNX Runtime, it finds the places in float32."""
+    value, keys = node.source, ("coordinate_transformation_mode", "nearest_mode")
+    require(
+        node.attribute("mode", b"nearest") == b"nearest"
+        and [node.attribute(key) for key in keys] == [b"asymmetric", b"floor"]
+        and node.attribute("keep_aspect_ratio_policy", b"stretch") == b"stretch"
+        and node.attribute("axes") is None,
+        "only PyTorch's mode 'nearest' is supported, from operator set 11 on",
+    )
+    lengths = np.array(value.shape, np.float32)
+    if (scales := node.constant(2, [])).size:
+        sizes = (lengths * scales).astype(int)
+    else:
+        scales = (sizes := node.constant(3)).astype(np.float32) / lengths
+    check_shape(sizes.tolist())
+    for axis, (size, scale) in enumerate(zip(sizes, scales, strict=True)):
+        places = (np.arange(size, dtype=np.float32) / scale).astype(int)
+        value = node.builder.gathered(value, axis, places.clip(None, value.shape[axis] - 1))
+    return value
+
+
 def _concatenate(node: Node) -> Value:
     values, axis = node.inputs, node.axis(node.attribute("axis"))
     if not all(v.tensor.size == v.places.size == v.shape[axis] for v in values):
@@ -124,6 +160,7 @@ def padded(builder: Builder, value: Value, amounts: list[list[int]], fill: float
 
 
 CONVERTERS: dict[str, Converter] = {
+    "Cast": _cast,
     "Concat": _concatenate,
     "Dropout": _dropout,
     "Expand": _expand,
@@ -132,9 +169,11 @@ CONVERTERS: dict[str, Converter] = {
     "Identity": lambda node: node.source,
     "Pad": _pad,
     "Reshape": _reshape,
+    "Resize": _resize,
     "Slice": _slice,
     "Split": _split,
     "Squeeze": _squeeze,
+    "Tile": _tile,
     "Transpose": _transpose,
     "Unsqueeze": _unsqueeze,
 }

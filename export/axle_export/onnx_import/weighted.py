@@ -3,10 +3,11 @@
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_export.graph import require
-from axle_export.onnx_import.builder import Value
+from axle_export.graph import check_shape, require
+from axle_export.onnx_import.builder import Builder, Value
 from axle_export.onnx_import.layout import channels_last, places_in
 from axle_export.onnx_import.node import Converter, Node
+from axle_export.onnx_import.views import padded
 from axle_export.onnx_import.windows import slide, window_axes
 from axle_export.operators.convolution import (
     Axis,
@@ -25,8 +26,45 @@ def _convolution(node: Node) -> Value:
     kind: type[Weighted] = Convolution
     if groups > 1:
         kind = DepthwiseConvolution if depth == 1 else GroupedConvolution
+    return _convolved(node, kind, node.source, axes, weights)
+
+
+def _transposed_convolution(node: Node) -> Value:
+    """A convolution with the kernel mirrored, over the input spread out with zeros."""
+    weights, value = node.weights(1), node.source
+    require(
+        node.attribute("group", 1) == 1
+        and node.attribute("auto_pad", b"NOTSET") == b"NOTSET"
+        and not node.attribute("output_shape"),
+        "groups and automatic padding are not supported",
+    )
+    given, axes = window_axes(node, weights.shape[2:]), []
+    extras = node.attribute("output_padding", [0] * len(given))
+    for number, (axis, extra) in enumerate(zip(given, extras, strict=True), start=2):
+        before, after = axis.span - 1 - axis.before, axis.span - 1 - axis.after + extra
+        require(min(before, after) >= 0, "its padding must be less than its kernel's span")
+        value = _spread(node.builder, value, number, axis.stride)
+        axes.append(Axis(value.shape[number], axis.kernel, 1, axis.dilation, before, after))
+    weights = np.flip(weights.swapaxes(0, 1), tuple(range(2, weights.ndim)))
+    return _convolved(node, Convolution, value, axes, weights)
+
+
+def _spread(builder: Builder, value: Value, axis: int, stride: int) -> Value:
+    """With `stride` - 1 zeros between neighbours."""
+    length = value.shape[axis]
+    check_shape([length, stride])
+    places, between = np.divmod(np.arange((length - 1) * stride + 1), stride)
+    amounts = [[0, int(other == axis and between.any())] for other in range(len(value.shape))]
+    return builder.gathered(
+        padded(builder, value, amounts), axis, np.where(between, length, places)
+    )
+
+
+def _convolved(
+    node: Node, kind: type[Weighted], value: Value, axes: list[Axis], weights: Array
+) -> Value:
     settings = {"weights": channels_last(weights), "bias": node.weights(2, np.zeros(len(weights)))}
-    return slide(node.builder, kind, node.source, axes, len(weights), **settings)
+    return slide(node.builder, kind, value, axes, len(weights), **settings)
 
 
 def _dense(node: Node) -> Value:
@@ -65,4 +103,9 @@ def _rows_and_columns(places: Array) -> tuple[Array, Array] | None:
     return (rows[:, 0], columns[0]) if whole else None
 
 
-CONVERTERS: dict[str, Converter] = {"Conv": _convolution, "Gemm": _dense, "MatMul": _dense}
+CONVERTERS: dict[str, Converter] = {
+    "Conv": _convolution,
+    "ConvTranspose": _transposed_convolution,
+    "Gemm": _dense,
+    "MatMul": _dense,
+}
