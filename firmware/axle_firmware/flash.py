@@ -11,6 +11,7 @@ from pyocd.core.session import Session
 from pyocd.flash.loader import MemoryLoader
 from pyocd.probe.aggregator import DebugProbeAggregator
 from pyocd.target import TARGET
+from usb.core import USBError  # type: ignore[import-untyped]
 
 from axle_core.errors import CheckError, InputError
 from axle_firmware.board import Board
@@ -46,7 +47,7 @@ def find_probe(wanted: str | None) -> Any:
 
 
 def check_ranges(board: Board, segments: Segments) -> None:
-    """pyOCD would skip what lies outside the flash, and report success."""
+    """pyOCD would write to RAM, where a reset loses it, and report success."""
     memory = TARGET[board.pyocd_target].MEMORY_MAP
     for start, content in segments:
         regions = memory.get_intersecting_regions(start, length=len(content))
@@ -83,6 +84,10 @@ def write_flash(board: Board, segments: Segments, probe: Any, under_reset: bool)
         mend = "update the probe's firmware" if under_reset else "try --under-reset"
         raise CheckError(
             f"The probe could not program the chip ({error}). Check the board's power, or {mend}."
+        ) from error
+    except USBError as error:  # pyOCD passes these on as it opens a probe
+        raise InputError(
+            f"The probe cannot be opened ({error}). Close any debugger that uses it."
         ) from error
 
 

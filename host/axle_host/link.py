@@ -2,6 +2,7 @@
 
 import errno
 import random
+import termios
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -87,7 +88,7 @@ class Link:
         raise CheckError(f"No node answers on {self._port.name}. Check the port and the firmware.")
 
     def send(self, message: Message, gently: bool = False) -> int:
-        """Returns its sequence number. What a stuck line does not take is dropped."""
+        """Returns its sequence number."""
         self._sequence = (self._sequence + 1) % SEQUENCES
         packet, gently = protocol.encode(message, self._sequence), gently or self.is_gentle
         size = GENTLE_BYTES if gently else len(packet)
@@ -130,9 +131,11 @@ def _line_errors() -> Iterator[None]:
 
 @contextmanager
 def connect(port: str, baud: int = BAUD) -> Iterator[Link]:
+    if baud <= 0:  # to pyserial, 0 means to hang up
+        raise InputError(f"There is no rate of {baud} baud. Give the node's, usually {BAUD}.")
     try:
         line = serial.Serial(port, baud, timeout=POLL_S, write_timeout=WRITE_S, exclusive=True)
-    except (serial.SerialException, ValueError) as error:
+    except (OSError, OverflowError, ValueError, termios.error) as error:  # pyserial wraps only some
         mend = f"is not a serial port for {baud} baud ({error}). Name one."
         raise InputError(f"{port} {PORT_MENDS.get(getattr(error, 'errno', 0), mend)}") from error
     with line:
