@@ -8,64 +8,19 @@ from ai_edge_litert import schema_py_generated as schema
 
 from axle_core.errors import InputError
 from axle_export.tflite.reader import parse_tflite
-from support.files import assert_equals_tflm, packed
-
-SHAPE = (1, 3, 5, 4)
-
-
-class File:
-    def __init__(self, shape=SHAPE):
-        self.graph = schema.SubGraphT(tensors=[], inputs=[0], outputs=[], operators=[])
-        self.model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
-        self.input = self.tensor(shape)
-
-    def tensor(self, shape, kind="INT8", scale=0.1):
-        record = schema.TensorT(list(shape), getattr(schema.TensorType, kind))
-        if kind == "INT8":
-            record.quantization = schema.QuantizationParametersT(scale=[scale], zeroPoint=[-7])
-        self.graph.tensors.append(record)
-        return len(self.graph.tensors) - 1
-
-    def integers(self, values):
-        index = self.tensor(np.shape(values), "INT32")
-        self.graph.tensors[index].buffer = len(self.model.buffers)
-        self.model.buffers.append(schema.BufferT(np.int32(values).ravel().view(np.uint8)))
-        return index
-
-    def add(self, name, inputs, output, options=None):
-        code = getattr(schema.BuiltinOperator, name)
-        record = schema.OperatorT(len(self.model.operatorCodes), inputs, [output])
-        self.model.operatorCodes.append(schema.OperatorCodeT(min(code, 127), builtinCode=code))
-        if options:
-            record.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
-            record.builtinOptions = options
-        self.graph.operators.append(record)
-        return output
-
-    def slice(self, source, keys, output, **flags):
-        options, bounds = schema.StridedSliceOptionsT(**flags), []
-        for axis, key in enumerate(keys):
-            if isinstance(key, int):
-                options.shrinkAxisMask |= 1 << axis
-                key = slice(key, key + 1)
-            options.beginMask |= (key.start is None) << axis
-            options.endMask |= (key.stop is None) << axis
-            bounds.append((key.start or 0, key.stop or 0, key.step or 1))
-        inputs = [source, *map(self.integers, np.transpose(bounds))]
-        return self.add("STRIDED_SLICE", inputs, output, options)
-
-    def sizes(self):
-        options = schema.ShapeOptionsT(schema.TensorType.INT32)
-        return self.add("SHAPE", [self.input], self.tensor([len(SHAPE)], "INT32"), options)
-
-    def giving(self, *outputs):
-        self.graph.outputs = list(outputs)
-        return packed(self.model)
+from support.converter_forms import FORMS, SHAPE, File
+from support.files import assert_equals_tflm
 
 
 def assert_refused(tflite, reason):
     with pytest.raises(InputError, match=reason):
         parse_tflite(tflite, "model")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_is_exact(form, tmp_path):
+    file = File()
+    assert_equals_tflm(file.giving(*form(file)), tmp_path)
 
 
 def test_flatten_with_a_dynamic_batch(tmp_path):
@@ -84,10 +39,24 @@ def test_computed_sizes_serve_only_a_reshape():
     assert_refused(file.giving(output), "must be a constant")
 
 
-@pytest.mark.parametrize("name", ["REDUCE_PROD", "SPACE_TO_BATCH_ND"])
+@pytest.mark.parametrize("name", ["REDUCE_PROD", "GATHER", "FILL", "SPACE_TO_BATCH_ND"])
 def test_what_a_fixed_batch_would_mend_is_refused_with_that_mend(name):
     file = File()
-    assert_refused(file.giving(file.add(name, [file.sizes()], file.tensor([1]))), "batch_size=1")
+    file.add(name, [file.sizes()], file.tensor([1], "INT32"))
+    assert_refused(file.giving(file.input), "batch_size=1")
+
+
+def test_a_size_that_the_converter_stored_as_one_is_put_down_to_the_batch():
+    file = File()
+    file.graph.tensors[rows := file.tensor((1, 4))].shapeSignature = [-1, 4]
+    assert_refused(file.giving(file.add("RESHAPE", [file.input], rows)), "batch_size=1")
+
+
+def test_a_custom_operator_is_given_by_its_own_name():
+    file = File()
+    output = file.add("CUSTOM", [file.input], file.tensor(SHAPE))
+    file.model.operatorCodes[0].customCode = "SignalRfft"
+    assert_refused(file.giving(output), "custom SignalRfft")
 
 
 def test_an_open_length_is_not_taken_for_a_length_of_one():
@@ -112,10 +81,10 @@ def test_data_behind_the_flatbuffer_are_not_taken_for_a_variable():
 
 
 @pytest.mark.parametrize("shape", [SHAPE, (1, 9, 6), (2, 1, 3)])
-def test_means_and_maxima_over_any_axes(shape, tmp_path):
+def test_means_sums_and_maxima_over_any_axes(shape, tmp_path):
     file, outputs, rank = File(shape), [], len(shape)
     for axes in (axes for count in (1, 2, 3) for axes in combinations(range(rank), count)):
-        for name, scale in (("MEAN", 0.07), ("REDUCE_MAX", 0.1)):
+        for name, scale in (("MEAN", 0.07), ("SUM", 0.5), ("REDUCE_MAX", 0.1)):
             keep = sum(axes) % 2 == 1
             result = file.tensor(np.zeros(shape).max(axes, keepdims=keep).shape, scale=scale)
             inputs = [file.input, file.integers(np.subtract(axes, rank * keep))]

@@ -2,15 +2,20 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import onnx
 import pytest
 import torch
+from ai_edge_litert import schema_py_generated as schema
 from google.protobuf.message import Message
 from torch import nn
 
 from axle_core.errors import CheckError, InputError
+from support.converter_forms import FORMS, File
 from support.files import assert_equals_tflm, packed, unpacked
 from support.graphs import COMMON, RARER, GraphMaker
 from support.networks import QUIET_EXPORTERS, Applied, export_from, to_onnx
@@ -87,17 +92,35 @@ def tflite_mutant(seed, by_field):
     return damaged(packed(unpacked(graph)), rng)
 
 
-def tflite_outcome(seed, by_field, folder):
+def converter_mutant(seed):
+    rng = np.random.default_rng(seed)
+    while True:
+        file = File()
+        content = file.giving(*islice(FORMS[seed % len(FORMS)](file), rng.integers(1, 6)))
+        mutate_tflite(model := schema.ModelT.InitFromPackedBuf(content, 0), rng)
+        with suppress(TypeError, OverflowError):
+            return packed(model)
+
+
+def tflite_outcome(seed, mutant, folder):
     try:
-        assert_equals_tflm(tflite_mutant(seed, by_field), None if seed % BUILT_SHARE else folder)
+        assert_equals_tflm(mutant(seed), None if seed % BUILT_SHARE else folder)
     except InputError:
         return "refused"
     return "exact"
 
 
-@pytest.mark.parametrize("by_field", [False, True])
-def test_tflite_mutants(by_field, tmp_path):
-    outcomes = Counter(tflite_outcome(seed, by_field, tmp_path) for seed in range(2 * MUTANTS))
+@pytest.mark.parametrize(
+    "mutant",
+    [
+        partial(tflite_mutant, by_field=False),
+        partial(tflite_mutant, by_field=True),
+        converter_mutant,
+    ],
+    ids=["bytes", "fields", "converter"],
+)
+def test_tflite_mutants(mutant, tmp_path):
+    outcomes = Counter(tflite_outcome(seed, mutant, tmp_path) for seed in range(2 * MUTANTS))
     assert min(outcomes["refused"], outcomes["exact"]) > MUTANTS / 10, outcomes
 
 

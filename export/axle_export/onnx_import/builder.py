@@ -77,6 +77,10 @@ class Builder:
         """A tensor in the shape of `places`, with the values that `tensor` has there."""
         if tensor.data is not None:
             return Tensor(tensor.name, places.shape, data=tensor.data.ravel()[places])
+        for axis, size in enumerate(places.shape if places.size > tensor.size else ()):
+            if size > 1 and (places == (first := places.take([0], axis))).all():
+                once, indices = self.arranged(tensor, first), np.zeros(size, int)
+                return self.add(Gather, [once], places.shape, axis=axis, indices=indices)
         require(places.size == tensor.size, "its input is repeated in a way that is not supported")
         if not in_sequence(places):
             if (found := as_transposition(places)) is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_export.graph import check_shape, require
+from axle_export.graph import require
 from axle_export.onnx_import.builder import Builder, Value
 from axle_export.onnx_import.layout import channels_last, places_in
 from axle_export.onnx_import.node import Converter, Node
@@ -17,6 +17,7 @@ from axle_export.operators.convolution import (
     GroupedConvolution,
     Weighted,
 )
+from axle_export.operators.layout import spread_places
 
 
 def _convolution(node: Node) -> Value:
@@ -51,13 +52,11 @@ def _transposed_convolution(node: Node) -> Value:
 
 def _spread(builder: Builder, value: Value, axis: int, stride: int) -> Value:
     """With `stride` - 1 zeros between neighbours."""
-    length = value.shape[axis]
-    check_shape([length, stride])
-    places, between = np.divmod(np.arange((length - 1) * stride + 1), stride)
-    amounts = [[0, int(other == axis and between.any())] for other in range(len(value.shape))]
-    return builder.gathered(
-        padded(builder, value, amounts), axis, np.where(between, length, places)
-    )
+    if stride == 1:
+        return value
+    amounts = [[0, int(other == axis)] for other in range(len(value.shape))]
+    places = spread_places(value.shape[axis], stride)
+    return builder.gathered(padded(builder, value, amounts), axis, places)
 
 
 def _convolved(

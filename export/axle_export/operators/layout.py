@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_export.graph import Operator, require
+from axle_export.graph import Operator, check_shape, require
 
 MAX_RANK = 4
 MAX_CONCATENATED = 10  # TFLM's limit
@@ -130,6 +130,13 @@ class Transpose(Operator):
 
     def run_float(self, *inputs: Array) -> Array:
         return inputs[0].transpose(0, *(axis + 1 for axis in self.order))
+
+
+def spread_places(length: int, stride: int) -> Array:
+    """Indices that put `stride` - 1 copies of a last, added value between neighbours."""
+    check_shape([length, stride])
+    places, between = np.divmod(np.arange((length - 1) * stride + 1), stride)
+    return np.where(between, length, places)
 
 
 def resized(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Global average pooling."""
+"""Means and sums over all positions."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,13 @@ class Mean(Rescaling):
             "its output must hold one value for each channel",
         )
 
+    @property
+    def divisor(self) -> int:
+        return self.inputs[0].rows
+
     def multiplier(self) -> Multiplier:
         """From the sum to the output. TFLM folds in the division, and truncates it."""
-        rows = self.inputs[0].rows
+        rows = self.divisor
         mantissa, shift = Multiplier.of(self.inputs[0].int8.scale / self.output.int8.scale)
         gain = min(rows.bit_length() - 1, 31 + shift)
         return Multiplier((mantissa << gain) // rows, shift - gain)
@@ -28,7 +32,7 @@ class Mean(Rescaling):
         require(self.multiplier().shift < 31, "its scales are too far apart")
 
     def run_float(self, *inputs: Array) -> Array:
-        return self._sums(inputs[0]) / self.inputs[0].rows
+        return self._sums(inputs[0]) / self.divisor
 
     def run_int8(self, *inputs: Array) -> Array:
         sums = self._sums(inputs[0] - self.inputs[0].int8.zero_point)
@@ -37,3 +41,9 @@ class Mean(Rescaling):
     def _sums(self, values: Array) -> Array:
         sums: Array = values.reshape(len(values), -1, self.output.channels).sum(axis=1)
         return sums
+
+
+class Sum(Mean):
+    @property
+    def divisor(self) -> int:
+        return 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from axle_export.graph import Operator
 from axle_export.operators import activations, convolution, elementwise, layout, pooling
-from axle_export.operators.mean import Mean
+from axle_export.operators.mean import Mean, Sum
 from axle_export.operators.softmax import Softmax
 
 
@@ -15,9 +15,11 @@ class Builtin(NamedTuple):
     options: str | None = None
     inputs: range = range(1, 2)
     """How many it may have."""
+    outputs: range = range(1, 2)
 
 
-TWO, ONE_OR_TWO, TWO_OR_THREE = range(2, 3), range(1, 3), range(2, 4)
+ONE, TWO, THREE, FOUR, MANY = range(1, 2), range(2, 3), range(3, 4), range(4, 5), range(1, 1025)
+ONE_OR_TWO, TWO_OR_THREE, THREE_OR_FOUR = range(1, 3), range(2, 4), range(3, 5)
 
 BUILTINS: dict[type[Operator], Builtin] = {
     Mean: Builtin("MEAN", 2, "ReducerOptions", TWO),
@@ -43,7 +45,7 @@ BUILTINS: dict[type[Operator], Builtin] = {
     elementwise.Relu: Builtin("RELU", 2),
     elementwise.Subtract: Builtin("SUB", 2, "SubOptions", TWO),
     elementwise.Tanh: Builtin("TANH", 2),
-    layout.Concatenation: Builtin("CONCATENATION", 2, "ConcatenationOptions", range(1, 2**31)),
+    layout.Concatenation: Builtin("CONCATENATION", 2, "ConcatenationOptions", MANY),
     layout.Gather: Builtin("GATHER", 2, "GatherOptions", TWO),
     layout.Pad: Builtin("PAD", 2, None, TWO_OR_THREE),
     layout.Reshape: Builtin("RESHAPE", 1, None, ONE_OR_TWO),
@@ -53,17 +55,27 @@ BUILTINS: dict[type[Operator], Builtin] = {
 }
 PAD_WITH_VALUE = Builtin("PADV2", 2, None, TWO_OR_THREE)
 
+# The others that we read, each with the operator that does most of its work.
+OTHER_FORMS: list[tuple[type[Operator], Builtin]] = [
+    (Sum, Builtin("SUM", 2, "ReducerOptions", TWO)),
+    (convolution.Convolution, Builtin("TRANSPOSE_CONV", 3, "TransposeConvOptions", THREE_OR_FOUR)),
+    (layout.Concatenation, Builtin("PACK", 2, "PackOptions", MANY)),
+    (layout.Gather, Builtin("MIRROR_PAD", 2, "MirrorPadOptions", TWO)),
+    (layout.Gather, Builtin("RESIZE_NEAREST_NEIGHBOR", 2, "ResizeNearestNeighborOptions", TWO)),
+    (layout.Gather, Builtin("SLICE", 2, None, THREE)),
+    (layout.Gather, Builtin("SPLIT", 2, "SplitOptions", TWO, MANY)),
+    (layout.Gather, Builtin("SPLIT_V", 2, "SplitVOptions", THREE, MANY)),
+    (layout.Gather, Builtin("STRIDED_SLICE", 2, "StridedSliceOptions", FOUR)),
+    (layout.Gather, Builtin("UNPACK", 2, "UnpackOptions", ONE, MANY)),
+    (layout.Pad, PAD_WITH_VALUE),
+    (layout.Reshape, Builtin("EXPAND_DIMS", 1, None, TWO)),
+    (layout.Reshape, Builtin("SQUEEZE", 1, "SqueezeOptions")),
+    (pooling.MaxPool, Builtin("REDUCE_MAX", 2, "ReducerOptions", TWO)),
+]
+
 # By name. CONV_2D gives `Convolution`, the later of its two; the shapes tell if it has groups.
 OPERATORS: dict[str, tuple[type[Operator], Builtin]] = {
-    **{builtin.name: (kind, builtin) for kind, builtin in BUILTINS.items()},
-    "EXPAND_DIMS": (layout.Reshape, Builtin("EXPAND_DIMS", 1, None, TWO)),
-    "PADV2": (layout.Pad, PAD_WITH_VALUE),
-    "REDUCE_MAX": (pooling.MaxPool, Builtin("REDUCE_MAX", 2, "ReducerOptions", TWO)),
-    "SQUEEZE": (layout.Reshape, Builtin("SQUEEZE", 1, "SqueezeOptions")),
-    "STRIDED_SLICE": (
-        layout.Gather,
-        Builtin("STRIDED_SLICE", 2, "StridedSliceOptions", range(4, 5)),
-    ),
+    builtin.name: (kind, builtin) for kind, builtin in (*BUILTINS.items(), *OTHER_FORMS)
 }
 
 # A `Lookup` is table[int32(x) + 128]. TFLM has no such operator, but it has these three.

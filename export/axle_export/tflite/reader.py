@@ -8,7 +8,7 @@ from axle_export.graph import Graph, Operator, UnsupportedError, check_totals, r
 from axle_export.passes import fold_padding
 from axle_export.tflite.builtins import FILE_IDENTIFIER, LOOKUP
 from axle_export.tflite.layers import is_lookup, read_lookup, read_operator
-from axle_export.tflite.records import TYPE_NAMES, Records
+from axle_export.tflite.records import Records
 from axle_export.tflite.shapes import check_input_sizes, without_shape_arithmetic
 
 MAX_FILE_BYTES = 32 << 20
@@ -69,7 +69,7 @@ def _read(records: Records, source: str) -> Graph:
 
 def _check_ends(records: Records, source: str) -> None:
     ends = (*records.subgraph.inputs, *records.subgraph.outputs)
-    if others := {TYPE_NAMES[records.records[index].type] for index in ends} - {"INT8"}:
+    if others := {records.type(index) for index in ends} - {"INT8"}:
         raise InputError(
             f"{source} takes or gives {min(others).lower()}. Convert it to full int8: give the "
             "converter a representative_dataset, and tf.int8 as its inference_input_type and "

@@ -1,6 +1,5 @@
 """The tables of a `.tflite`, and checked access to its tensors."""
 
-import itertools
 import math
 from typing import Any
 
@@ -42,7 +41,10 @@ class Records:
     def __init__(self, content: bytes) -> None:
         root = schema.Model.GetRootAs(content, 0)
         require(root.Version() == SCHEMA_VERSION, f"schema version {root.Version()} is not known")
-        require(root.SubgraphsLength() == 1, "it must have exactly one subgraph")
+        require(
+            root.SubgraphsLength() == 1,
+            "it must be one subgraph; unroll any loop, as unroll=True does an RNN",
+        )
         # Unpacking is slow, so the counts come first.
         check_totals(max(root.Subgraphs(0).OperatorsLength(), root.OperatorCodesLength()), 0)
         tables = (root.BuffersLength(), root.MetadataLength(), root.SignatureDefsLength())
@@ -54,11 +56,13 @@ class Records:
         self.subgraph = self.model.subgraphs[0]
         self.records = dict(enumerate(self.subgraph.tensors))  # a list would take index -1
         self.tensors: dict[int, Tensor] = {}
-        self._spare_indices = itertools.count(len(self.records))
+        self._parts = self._part_values = 0
 
     def operator_name(self, record: Any) -> str:
         code = self.model.operatorCodes[record.opcodeIndex]
         number = max(code.builtinCode, code.deprecatedBuiltinCode)
+        if number == schema.BuiltinOperator.CUSTOM and code.customCode:
+            return f"custom {code.customCode.decode(errors='replace')}"
         return OPERATOR_NAMES.get(number, f"operator {number}")
 
     def options(self, record: Any, builtin: Builtin) -> Any:
@@ -74,8 +78,8 @@ class Records:
 
     def check_all_tensors(self) -> None:
         """TFLM sets up every tensor, even one that nothing reads."""
-        for index, record in self.records.items():
-            name = TYPE_NAMES[record.type]
+        for index in self.records:
+            name = self.type(index)
             require(name in PLAIN_TYPES, f"{self.name(index)} is {name.lower()}")
             check_shape([size or 1 for size in self.shape(index)])
             self.data(index, name)
@@ -93,8 +97,16 @@ class Records:
 
     def part(self, whole: Tensor, shape: tuple[int, ...], quantization: Quantization) -> Tensor:
         """A step on the way to `whole`. It is numbered after the file's own tensors."""
-        index = next(self._spare_indices)
+        index = len(self.records) + self._parts
+        self._parts, self._part_values = self._parts + 1, self._part_values + math.prod(shape)
+        check_totals(self._parts, self._part_values)
         return Tensor(f"{whole.name}/{index}", shape, quantization, index=index)
+
+    def repeated(self, constant: Tensor, shape: tuple[int, ...], stored: tuple[int, ...]) -> Tensor:
+        assert constant.data is not None
+        result = self.part(constant, stored, constant.int8)
+        result.data = np.broadcast_to(constant.data, shape).copy().reshape(stored)
+        return result
 
     def constant(self, index: int, type_name: str) -> Array:
         data = self.data(index, type_name)
@@ -105,8 +117,8 @@ class Records:
     def data(self, index: int, type_name: str) -> Array | None:
         record = self.records[index]
         require(
-            TYPE_NAMES[record.type] == type_name,
-            f"{self.name(index)} is {TYPE_NAMES[record.type].lower()}, not {type_name.lower()}",
+            self.type(index) == type_name,
+            f"{self.name(index)} is {self.type(index).lower()}, not {type_name.lower()}",
         )
         require(not record.sparsity and not record.isVariable, "sparse or variable tensors")
         buffer = self.model.buffers[record.buffer]
@@ -148,6 +160,13 @@ class Records:
         require(len(shape) <= MAX_AXES, f"{self.name(index)} has over {MAX_AXES} axes")
         return tuple(int(size) for size in shape)
 
+    def open_axes(self, index: int) -> list[int]:
+        signature = self.records[index].shapeSignature
+        return [] if signature is None else np.flatnonzero(np.equal(signature, -1)).tolist()
+
+    def type(self, index: int) -> str:
+        return TYPE_NAMES[self.records[index].type]
+
     def name(self, index: int) -> str:
         name: bytes | None = self.records[index].name
         return name.decode(errors="replace") if name else f"tensor {index}"
@@ -156,4 +175,6 @@ class Records:
 def _zeroed(options: Any) -> Any:
     """Without a table of options TFLM takes zeros, which are not always the schema's defaults."""
     vars(options).update({key: 0 for key, value in vars(options).items() if value})
+    if isinstance(options, schema.MirrorPadOptionsT):  # TFLM numbers its modes from 1
+        options.mode = schema.MirrorPadMode.SYMMETRIC
     return options

@@ -5,16 +5,16 @@ from typing import Any
 from axle_export.graph import require
 from axle_export.tflite.records import Records
 
-ON_SIZES = ("CONCATENATION", "GATHER", "PACK", "REDUCE_PROD", "STRIDED_SLICE")
+ON_SIZES = ("CONCATENATION", "EXPAND_DIMS", "PACK", "RESHAPE", "STRIDED_SLICE")
+NOT_ON_SIZES = ("GATHER", "REDUCE_PROD")  # the converter writes them, and TFLM cannot run them
 FIX_THE_BATCH = "convert it with a fixed batch, as from keras.Input(shape, batch_size=1)"
 
 
 def check_input_sizes(records: Records) -> None:
     """The file stores an open size as 1, which is right only for the batch."""
     for index in records.subgraph.inputs:
-        signature = records.records[index].shapeSignature
         require(
-            signature is None or -1 not in signature[1:],
+            not any(records.open_axes(index)),
             f"{records.name(index)} has an open size besides its batch; convert it for one size",
         )
 
@@ -25,8 +25,12 @@ def without_shape_arithmetic(records: Records) -> list[Any]:
     kept = []
     for record in records.subgraph.operators:
         name = records.operator_name(record)
-        if name == "SHAPE" or (name in ON_SIZES and sizes.intersection(record.inputs)):
-            require(name != "REDUCE_PROD", f"TFLM has no REDUCE_PROD; {FIX_THE_BATCH}")
+        from_sizes = sizes.intersection(record.inputs) and records.type(record.outputs[0]) != "INT8"
+        require(
+            not (from_sizes and name in NOT_ON_SIZES),
+            f"TFLM has no {name} of sizes; {FIX_THE_BATCH}",
+        )
+        if name == "SHAPE" or (from_sizes and name in ON_SIZES):
             sizes.update(record.outputs)
         else:
             kept.append(record)
