@@ -139,6 +139,9 @@ def two_dimensional():
         nn.MaxPool2d(2, padding=1),
         nn.AvgPool2d(3, 2, 1, count_include_pad=False),
         nn.Sequential(nn.AdaptiveMaxPool2d(1), nn.Flatten()),
+        Applied(lambda x: x * x.mean(2, keepdim=True).sigmoid() + x.amax((1, 3), keepdim=True)),
+        Applied(lambda x: x.mean(3, keepdim=True) - x.mean(2, keepdim=True)),
+        Applied(lambda x: torch.cat([x, x.mean((2, 3), keepdim=True).expand_as(x)], 1)),
     )
     return [Applied(lambda x, layer: layer(x.view(1, 4, 3, 4)), layer) for layer in layers]
 

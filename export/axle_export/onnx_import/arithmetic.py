@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -64,9 +64,8 @@ def _lookup(function: Callable[[Array], Array], node: Node) -> Value:
     return _unary(activations.Lookup, node, function=function)
 
 
-def _binary(kind: type[Operator], node: Node) -> Value:
-    require(len(node.proto.input) == 2, "it must have two inputs")
-    return combined(node.builder, kind, *node.inputs)
+def _pairwise(kind: type[Operator], node: Node) -> Value:
+    return reduce(partial(combined, node.builder, kind), node.inputs)
 
 
 def scaled(builder: Builder, value: Value, factor: Array | float) -> Value:
@@ -177,7 +176,7 @@ def _hard_sigmoid(node: Node) -> Value:
 
 CONVERTERS: dict[str, Converter] = {
     "Abs": partial(_unary, Abs),
-    "Add": partial(_binary, Add),
+    "Add": partial(_pairwise, Add),
     "BatchNormalization": _batch_norm,
     "Celu": _celu,
     "Clip": _clip,
@@ -188,9 +187,9 @@ CONVERTERS: dict[str, Converter] = {
     "HardSigmoid": _hard_sigmoid,
     "HardSwish": partial(_unary, activations.HardSwish),
     "LeakyRelu": _leaky_relu,
-    "Max": partial(_binary, Maximum),
-    "Min": partial(_binary, Minimum),
-    "Mul": partial(_binary, Multiply),
+    "Max": partial(_pairwise, Maximum),
+    "Min": partial(_pairwise, Minimum),
+    "Mul": partial(_pairwise, Multiply),
     "Neg": lambda node: scaled(node.builder, node.source, -1),  # TFLM has no int8 NEG
     "Pow": _power,
     "PRelu": _parametric_relu,
@@ -200,6 +199,7 @@ CONVERTERS: dict[str, Converter] = {
     "SoftThreshold": _soft_threshold,
     "Softmax": _softmax,
     "Softplus": partial(_lookup, partial(np.logaddexp, 0)),
-    "Sub": partial(_binary, Subtract),
+    "Sub": partial(_pairwise, Subtract),
+    "Sum": partial(_pairwise, Add),
     "Tanh": partial(_unary, Tanh),
 }

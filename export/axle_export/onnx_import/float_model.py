@@ -19,9 +19,12 @@ from axle_export.onnx_import.padding import spell_out_padding
 MAX_FILE_BYTES = 256 << 20
 MAX_NODES = 8 * MAX_OPERATORS  # before folding, when most are constants and shapes
 ONLY_FATAL_LOGS = 4
+STANDARD_DOMAINS = ("", "ai.onnx")
 
-# This one turns zeros before a max pool into the pool's own padding, which is minus infinity.
-UNSOUND_OPTIMIZERS = ["Pad_Fusion"]
+UNSOUND_OPTIMIZERS = [
+    "EliminateDropout",  # also removes one that is training
+    "Pad_Fusion",  # turns zeros before a max pool into its own padding, which is minus infinity
+]
 
 
 class FloatModel:
@@ -38,7 +41,8 @@ class FloatModel:
 
     @property
     def opset(self) -> int:
-        return max((o.version for o in self.proto.opset_import if not o.domain), default=0)
+        standard = (o.version for o in self.proto.opset_import if o.domain in STANDARD_DOMAINS)
+        return max(standard, default=0)
 
     def run(self, inputs: Array) -> list[Array]:
         """From [frames, ...] in the model's own layout to each output, channels last."""

@@ -9,7 +9,7 @@ from onnx.numpy_helper import to_array
 from axle_export.graph import Graph, Tensor, UnsupportedError, check_totals, refusal, require
 from axle_export.onnx_import import arithmetic, pooling, views, weighted
 from axle_export.onnx_import.builder import Builder, Value
-from axle_export.onnx_import.float_model import FloatModel, shape_of
+from axle_export.onnx_import.float_model import STANDARD_DOMAINS, FloatModel, shape_of
 from axle_export.onnx_import.layout import Shape, channels_last_shape, places_in
 from axle_export.onnx_import.names import LayerNames
 from axle_export.onnx_import.node import Node, UnknownInputError
@@ -25,6 +25,10 @@ from axle_export.passes import (
 
 CONVERTERS = arithmetic.CONVERTERS | pooling.CONVERTERS | views.CONVERTERS | weighted.CONVERTERS
 REASONS = {
+    **dict.fromkeys(
+        ("DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear"),
+        "give the float model, from before it was quantised",
+    ),
     "GatherND": "an adaptive pool's size must divide its input's length, and upsampling be nearest",
     "LogSoftmax": "this is not supported; end the model in Softmax, or before it",
     "Sign": "it is supported only in sign(x) * relu(|x| - t), with a t that cannot be negative",
@@ -92,7 +96,7 @@ class _Reader:
                 self.values[name] = _given(name, self.shapes[name])
 
     def convert(self, proto: onnx.NodeProto) -> None:
-        known = proto.op_type in CONVERTERS and not proto.domain
+        known = proto.op_type in CONVERTERS and proto.domain in STANDARD_DOMAINS
         require(known, REASONS.get(proto.op_type, "this is not supported"))
         first = len(self.builder.operators)
         node = Node(proto, self.builder, self.constants, self.values, self.model.opset)

@@ -66,6 +66,7 @@ def _slice(node: Node) -> Value:
     steps = node.constant(4, [1] * len(starts))
     for number, start, end, step in zip(axes, starts, ends, steps, strict=True):
         axis = node.axis(number)
+        start = max(start, -value.shape[axis])  # ONNX clamps it even when it steps backwards
         value = node.builder.gathered(value, axis, np.arange(value.shape[axis])[start:end:step])
     return value
 
