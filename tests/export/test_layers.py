@@ -129,6 +129,7 @@ def layouts():
         Applied(lambda x: x.view(1, 2, 2, 12).transpose(1, 2).reshape(1, 4, 12)),
         Applied(lambda x, fc: x * fc(x.mean(2)).view(1, 4, 1).expand_as(x), nn.Linear(4, 4)),
         Applied(lambda x: torch.sub(*x.chunk(2, 1))[:, :, -1]),
+        Applied(lambda x: torch.stack([x.mean(2), x.amax(2)], 2)),
         Applied(lambda x, fc: fc(x.flip(2)[:, 0]).squeeze(), nn.Linear(12, 1)),
     ]
 
