@@ -15,11 +15,14 @@ from axle_core.errors import InputError
 from axle_export.onnx_import.float_model import FloatModel
 from axle_export.onnx_import.reader import CONVERTERS, read_onnx
 
+RUNTIME_OPSET = 23  # the specification runs ahead of ONNX Runtime
+
 
 def as_model(case):
     """Its first input and its outputs are a batch of one row. The other inputs are constants."""
     model, ((first, *others), _) = onnx.ModelProto(), case.data_sets[0]
     model.CopyFrom(case.model)
+    model.opset_import[0].version = min(model.opset_import[0].version, RUNTIME_OPSET)
     graph, real = model.graph, onnx.TensorProto.FLOAT
     source, *given = (value.name for value in graph.input)
     results = [value.name for value in graph.output]
