@@ -69,7 +69,7 @@ def test_an_open_length_is_not_taken_for_a_length_of_one():
 def test_ends_that_are_not_int8_get_the_converters_settings(kind):
     file = File()
     output = file.add("QUANTIZE", [file.input], file.tensor(SHAPE, kind))
-    assert_refused(file.giving(output), f"gives {kind.lower()}.*inference_output_type")
+    assert_refused(file.giving(output), f"output.*is {kind.lower()}.*inference_output_type")
 
 
 def test_data_behind_the_flatbuffer_are_not_taken_for_a_variable():

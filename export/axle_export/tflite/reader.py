@@ -68,13 +68,13 @@ def _read(records: Records, source: str) -> Graph:
 
 
 def _check_ends(records: Records, source: str) -> None:
-    ends = (*records.subgraph.inputs, *records.subgraph.outputs)
-    if others := {records.type(index) for index in ends} - {"INT8"}:
-        raise InputError(
-            f"{source} takes or gives {min(others).lower()}. Convert it to full int8: give the "
-            "converter a representative_dataset, and tf.int8 as its inference_input_type and "
-            "inference_output_type."
-        )
+    for end, indices in (("input", records.subgraph.inputs), ("output", records.subgraph.outputs)):
+        if others := set(map(records.type, indices)) - {"INT8"}:
+            raise InputError(
+                f"An {end} of {source} is {min(others).lower()}, not int8. Convert it again with "
+                "a representative_dataset, and with tf.int8 as the converter's "
+                "inference_input_type and inference_output_type."
+            )
 
 
 def _check_order(graph: Graph) -> None:
