@@ -1,5 +1,6 @@
 """The array type that the packages share, and reading arrays from users' files."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,12 @@ def load_array(path: Path) -> Array:
         where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
         raise InputError(f"{path} has a missing or infinite value at {where}. Cut that part out.")
     return array
+
+
+def npy_bytes(array: Array) -> bytes:
+    """Given a path, `np.save` would not say why a write fails."""
+    np.save(content := io.BytesIO(), array)
+    return content.getvalue()
 
 
 def load_frames(path: Path, kind: str, size: int) -> Array:

@@ -8,6 +8,7 @@ from typing import IO
 import numpy as np
 
 from axle_core.arrays import Array
+from axle_core.scratch import TEMPORARY, writing
 
 BLOCK_VALUES = 1 << 17  # a block of doubles stays in the cache
 
@@ -29,14 +30,15 @@ class Spool:
         self._blocks.append(np.ascontiguousarray(block, self._dtype))
         self._room -= block.nbytes
         if self._room < 0:
-            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            self._file.writelines(block.data for block in self._blocks)
+            with writing(TEMPORARY):
+                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.writelines(block.data for block in self._blocks)
             self._blocks.clear()
 
     def finish(self) -> Array:
         if self._file is None:
             return np.concatenate(self._blocks or [np.empty(0)])
-        with self._file as file:
+        with writing(TEMPORARY), self._file as file:
             file.flush()
             return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype)
 

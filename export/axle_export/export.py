@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from axle_core import bundle, model
-from axle_core.arrays import Array, load_array
+from axle_core.arrays import Array, load_array, npy_bytes
 from axle_core.budget import Budget, FloatError
 from axle_core.bundle import BundleCard
 from axle_core.errors import CheckError, InputError
 from axle_core.front_end import STEPS_PER_UNIT
 from axle_core.model import SHIPPED, Model, ModelCard
-from axle_core.outputs import file_sha256, output_folder
+from axle_core.outputs import file_sha256, output_folder, reading
 from axle_export.accuracy import drowned_output, float_error, layer_errors
 from axle_export.compiler.backends import BACKENDS
 from axle_export.compiler.emit import GOALS, Layer, compile_graph, tflm_array
@@ -88,7 +88,7 @@ def export(
         raise InputError(
             f"{out} holds the model to export, and would be replaced. Choose another --out."
         )
-    with output_folder(out, "bundle") as folder:
+    with output_folder(out, "bundle") as folder, reading(source):
         converted = _convert(source or SHIPPED["flat"], calibration)
         # The C comes from the file itself, so that the two cannot differ.
         graph = parse_tflite(converted.tflite, str(source or "The shipped model"))
@@ -98,7 +98,7 @@ def export(
         _write_sources(folder / bundle.C_FOLDER, program.files)
         _write_sources(folder / bundle.TFLM_FOLDER, tflm_array(name, converted.tflite))
         frames = _noise_frames(graph) if converted.frames is None else converted.frames
-        np.save(folder / bundle.CHECK_FRAMES, frames)
+        (folder / bundle.CHECK_FRAMES).write_bytes(npy_bytes(frames))
         if converted.float_model:
             content = converted.float_model.proto.SerializeToString()
             (folder / bundle.FLOAT_MODEL).write_bytes(content)

@@ -8,7 +8,6 @@ import select
 import signal
 import subprocess
 import sys
-import tempfile
 import tty
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from axle_core.errors import InputError
+from axle_core.outputs import reading
+from axle_core.scratch import scratch_folder
 from axle_firmware.board import Board, find_qemu
 from axle_firmware.build import build
 from axle_firmware.playback import Playback
@@ -39,8 +40,9 @@ def emulate(bundle: Path, board: str, play: Playback | None = None) -> Iterator[
     target = Board.named(board)
     if play and target.qemu and not target.playback_address:
         raise InputError(f"QEMU has no sensor for {board}. Play into native or mps3-an547.")
-    with tempfile.TemporaryDirectory() as scratch:
-        image = build(bundle, board, Path(scratch, "image"))
+    with scratch_folder() as scratch:
+        with reading(bundle):
+            image = build(bundle, board, scratch / "image")
         with run_image(image.elf, target, play) as node:
             yield node
 
@@ -51,7 +53,7 @@ def run_image(
 ) -> Iterator[VirtualNode]:
     """On `native`, the file `flash` keeps settings and alarms from one run to the next."""
     with ExitStack() as cleanup:
-        samples = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "playback")
+        samples = cleanup.enter_context(scratch_folder()) / "playback"
         if play:
             play.write(samples)
         if board.qemu is not None:

@@ -50,7 +50,7 @@ class Sensor(IntEnum):
 
 
 class Storage(IntEnum):
-    SAVED, PENDING, FAILED = range(3)
+    SAVED, PENDING, FAILED, NEWER = range(4)
 
 
 class Verdict(IntEnum):

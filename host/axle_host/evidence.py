@@ -1,14 +1,16 @@
 """What a validation leaves behind: JUnit XML, a page, and the frame that failed."""
 
 import hashlib
-import io
 import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
-from axle_core.outputs import MAKER, output_file
+from axle_core.arrays import npy_bytes
+from axle_core.errors import InputError
+from axle_core.outputs import MAKER, output_file, write_whole
+from axle_core.progress import log
 from axle_host.reports.bench import validation_report
 from axle_host.timing import FRONT_END, MODEL, SOURCES, WHOLE
 from axle_host.validate import Validation
@@ -20,9 +22,13 @@ def save_failed_frame(result: Validation, folder: Path) -> Path | None:
     """For `validate --replay`. It is named by its content, so it replaces nothing else."""
     if result.failed_frame is None:
         return None
-    np.save(content := io.BytesIO(), result.failed_frame[None])
-    path = folder / f"failed-frame-{hashlib.sha256(content.getvalue()).hexdigest()[:12]}.npy"
-    path.write_bytes(content.getvalue())
+    content = npy_bytes(result.failed_frame[None])
+    path = folder / f"failed-frame-{hashlib.sha256(content).hexdigest()[:12]}.npy"
+    try:
+        write_whole(path, content)
+    except InputError as error:  # the verdict matters more
+        log.warning("%s", error)
+        return None
     return path
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from axle_core.actions import Action
 from axle_core.errors import CheckError, InputError
 from axle_core.model import HEALTHY
-from axle_core.outputs import MAKER, output_file
+from axle_core.outputs import output_file
 from axle_core.screening import Doubt
 from axle_core.verdict import UNKNOWN
 from axle_firmware import protocol
@@ -91,6 +91,11 @@ def configure(
     given = {"wheel": wheel, "radius_m": radius_m, "plan_mm": plan_mm, "remove_mm": remove_mm}
     with connect(port, baud) as link:
         present = asdict(read_status(link))
+        if present["storage"] == Storage.NEWER:
+            raise InputError(
+                "The node's flash holds a record of a newer format version than its firmware "
+                "reads. Upgrade axlenode, and flash the node again."
+            )
         settings = Configure(**{name: present[name] for name in given})
         changes: dict[str, Any] = {name: new for name, new in given.items() if new is not None}
         wanted = Configure.unpack(replace(settings, **changes).pack())
@@ -128,7 +133,10 @@ def _once_saved(link: Link) -> Status:
 
 
 def _write_window(path: Path, counts: np.ndarray, status: Status) -> None:
+    from axle_core.readers.text import OWN_MARK, OWN_VERSION  # loads pandas
+
     channels = counts.reshape(status.alarm_channels, -1) / COUNTS_PER_G
     table = np.column_stack([np.arange(channels.shape[1]) / status.alarm_rate_hz, *channels])
     names = ",".join(f"{name} (g)" for name in COLUMNS[status.alarm_channels])
-    np.savetxt(path, table, "%.8g", ",", header=f"# {MAKER}\ntime (s),{names}", comments="")
+    header = f"{OWN_MARK}{OWN_VERSION}\ntime (s),{names}"
+    np.savetxt(path, table, "%.8g", ",", header=header, comments="")

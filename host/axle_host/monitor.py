@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from axle_core.errors import CheckError, InputError
+from axle_core.scratch import writing
+from axle_core.stored import check_version
 from axle_firmware.protocol import Speed, Status
 from axle_host.field import Reading, read_status, reading_of
 from axle_host.link import BAUD, connect
@@ -71,17 +74,20 @@ def _appending(path: Path | None) -> Iterator[Callable[[Reading], None]]:
     if path is None:
         yield lambda _: None
         return
-    with path.open("a+b", buffering=0) as file:
-        size = file.tell()
-        if not LOG_START.startswith(os.pread(file.fileno(), len(LOG_START), 0).split(b"\n")[0]):
+    with writing(path), path.open("a+b") as file:
+        size, start = file.tell(), os.pread(file.fileno(), 2 * len(LOG_START), 0).split(b"\n")[0]
+        if not LOG_START.startswith(start[: len(LOG_START)]):
             raise InputError(
                 f"{path} exists, and is not a log of axlenode's. Choose another --log."
             )
+        if version := re.match(rb"\d+", start.removeprefix(LOG_START)):
+            check_version(path, int(version[0]), LOG_VERSION)
         if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
             file.write(b"\n")
 
         def append(reading: Reading) -> None:
             file.write(json.dumps(reading).encode() + b"\n")
+            file.flush()
             os.fsync(file.fileno())
 
         yield append

@@ -1,6 +1,7 @@
 """Prove over serial that a node computes what was trained."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from axle_core.arrays import Array
 from axle_core.budget import Budget, FloatError
 from axle_core.bundle import Bundle
 from axle_core.errors import CheckError
+from axle_core.outputs import reading
 from axle_core.progress import progress
 from axle_core.recording import Hints
 from axle_firmware.protocol import LAYER, Identity, Poll, Result, Status
 from axle_firmware.sources import firmware_sha256
 from axle_host.frames import Frames, choose_frames
-from axle_host.link import BAUD, check_place, reach
+from axle_host.link import BAUD, Link, check_place, reach
 from axle_host.reference import FRAMES_PER_BATCH, Expected, Reference
 from axle_host.timing import Timing
 from axle_host.transfer import Transfer
@@ -72,13 +74,20 @@ def validate(
     fails, in any way, gives a result that has not `passed`.
     """
     check_place(port, emulate)
-    source = Bundle.open(bundle)
-    reference = Reference(source)
-    frames = choose_frames(source, data, hints or Hints(), replay, reference.silence())
+    with reading(bundle, *data):
+        source = Bundle.open(bundle)
+        reference = Reference(source)
+        frames = choose_frames(source, data, hints or Hints(), replay, reference.silence())
+        return _judge(source, reference, frames, reach(bundle, port, emulate, baud))
+
+
+def _judge(
+    source: Bundle, reference: Reference, frames: Frames, node: AbstractContextManager[Link]
+) -> Validation:
     window_s = source.signal.window_s if source.signal else None
     result = Validation(reference, len(frames.values), source.card.budget, window_s)
     try:
-        with reach(bundle, port, emulate, baud) as link:
+        with node as link:
             result.node = link.identity
             _check_identity(link.identity, reference, frames.values[0].nbytes)
             _check_frames(Transfer(link), frames, result)

@@ -11,6 +11,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import pyuff
+import soundfile
 from scipy import io
 
 from axle_core import readers
@@ -271,3 +272,40 @@ def test_the_measured_train_reads_as_its_source_describes(shared):
     rms = {name: survey.rms_g * G for name, survey in recording.surveys.items()}
     assert rms == pytest.approx({"left": 1.8, "right": 1.6}, abs=0.05)
     assert not any(survey.defects for survey in recording.surveys.values())
+
+
+@pytest.mark.parametrize("form", ["WAV", "RF64", "stale header", "tdms"])
+def test_a_file_that_was_cut_says_so(form, tmp_path):
+    path, hints = tmp_path / ("a.tdms" if form == "tdms" else "a.wav"), Hints(unit="g")
+    if form == "tdms":
+        with nptdms.TdmsWriter(path) as writer:
+            writer.write_segment([nptdms.ChannelObject("box", "z", Z, {"wf_increment": 0.0005})])
+    else:
+        soundfile.write(path, Z, 2000, "DOUBLE", format="RF64" if form == "RF64" else "WAV")
+    (channel,) = (whole := read_recording(path, hints)).channels
+    assert whole.describe_defects(channel) == []
+    content = path.read_bytes()
+    path.write_bytes(content + Z.tobytes() if form == "stale header" else content[: -8 * 5000])
+    expected = "cut short at 4.4995 s" if form == "stale header" else "cut short at 1.9995 s"
+    assert read_recording(path, hints).describe_defects(channel) == [expected]
+
+
+@pytest.mark.parametrize("key", ["wf_start_time", "wf_start_offset"])
+@pytest.mark.parametrize(
+    ("starts_s", "defects"),
+    [
+        ([0, 1.5, 3], []),
+        ([0, 0, 0], []),
+        ([0, 1.5, 3.001], ["gap at 2.9995 s"]),
+        ([0, 1, 2.5], ["backwards time at 1.4995 s"]),
+    ],
+)
+def test_tdms_segments_that_do_not_join_are_kept_apart(key, starts_s, defects, tmp_path):
+    with nptdms.TdmsWriter(tmp_path / "a.tdms") as writer:
+        for start, third in zip(starts_s, np.split(Z, 3), strict=True):
+            date = datetime(2026, 3, 7) + timedelta(seconds=start)
+            timing = {"wf_increment": 0.0005, key: date if key == "wf_start_time" else float(start)}
+            writer.write_segment([nptdms.ChannelObject("box", "z", third, timing)])
+    recording = read_recording(tmp_path / "a.tdms", Hints(unit="g"))
+    assert recording.describe_defects("z") == defects
+    assert len(recording.stretches("z")) == 1 + len(defects)

@@ -1,5 +1,6 @@
 """The file `MODEL.checkpoint`, from which an interrupted training goes on."""
 
+import io
 import pickle
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,11 @@ from typing import Any
 import torch
 
 from axle_core.errors import InputError
+from axle_core.outputs import write_whole
 from axle_core.progress import log
+from axle_core.stored import check_version
+
+FORMAT_VERSION = 1
 
 
 class Checkpoint:
@@ -20,8 +25,16 @@ class Checkpoint:
             return None
         try:
             state: dict[str, Any] = torch.load(self.path, "cpu", weights_only=True)
+            check_version(self.path, state.get("format_version", 1), FORMAT_VERSION)
             same = state["job"] == self._job
-        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError):
+        except (
+            pickle.UnpicklingError,
+            RuntimeError,
+            EOFError,
+            LookupError,
+            TypeError,
+            AttributeError,
+        ):
             same = False
         if not same:
             raise InputError(
@@ -32,9 +45,9 @@ class Checkpoint:
         return state
 
     def save(self, state: dict[str, Any]) -> None:
-        partial = self.path.with_name(f".{self.path.name}.partial")
-        torch.save(state | {"job": self._job}, partial)
-        partial.replace(self.path)
+        content = io.BytesIO()  # given a path, torch would not say why a write fails
+        torch.save(state | {"job": self._job, "format_version": FORMAT_VERSION}, content)
+        write_whole(self.path, content.getvalue())
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)

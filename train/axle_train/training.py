@@ -7,12 +7,13 @@ import numpy as np
 import torch
 
 from axle_core import model
+from axle_core.arrays import npy_bytes
 from axle_core.bundle import TFLITE
 from axle_core.dataset import read_manifest
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import EpochResult, Model, ModelCard, Scores, Sizing, Training
-from axle_core.outputs import file_sha256, output_folder
+from axle_core.outputs import file_sha256, output_folder, reading
 from axle_core.progress import log
 from axle_export.export import trained_tflite
 from axle_train.calibration import WIDE_INTERVAL, alarm_probability, fit_sharpness, size_interval
@@ -54,15 +55,17 @@ def train(
     """
     if architecture not in ARCHITECTURES or size not in RECIPES:
         raise InputError(f"Train one of {', '.join(ARCHITECTURES)}, of size node or paper.")
-    recipe, hints, entries = RECIPES[size], hints or Hints(), read_manifest(data)
+    recipe, hints = RECIPES[size], hints or Hints()
     if (epochs := recipe.default_epochs if epochs is None else epochs) < 2:
         raise InputError("Train for at least 2 epochs.")
-    goal, rng = Task.of(task, data, entries), np.random.default_rng(seed)
-    signal = choose_signal(
-        recipe.signal(goal.name), goal, data, entries, hints, wavelet, vertical_only
-    )
-    origin = choose_origin(start, goal, signal, architecture, size)
-    with output_folder(out, "model") as folder, torch.random.fork_rng():
+    inputs = reading(data, Path(start) if start else None)
+    with output_folder(out, "model") as folder, inputs, torch.random.fork_rng():
+        entries = read_manifest(data)
+        goal, rng = Task.of(task, data, entries), np.random.default_rng(seed)
+        signal = choose_signal(
+            recipe.signal(goal.name), goal, data, entries, hints, wavelet, vertical_only
+        )
+        origin = choose_origin(start, goal, signal, architecture, size)
         examples = load_examples(data, entries, goal, signal, hints)
         seen = trained_on(origin.folder) if origin else set()
         split = split_runs(group_runs(examples), goal.classes, rng, seen)
@@ -107,9 +110,12 @@ def train(
         write_onnx(network, signal, folder / model.NETWORK)
         write_weights(network, folder / model.WEIGHTS)
         seen.update(example.fingerprint for example in split.training)
-        np.save(folder / model.TRAINED_ON, np.array(sorted(seen), np.uint64))
-        np.save(folder / model.CALIBRATION_FRAMES, windows[0].draw(rng, CALIBRATION_FRAMES).frames)
-        np.save(folder / model.CHECK_FRAMES, windows[1].draw(rng, CHECK_FRAMES).frames)
+        for name, array in (
+            (model.TRAINED_ON, np.array(sorted(seen), np.uint64)),
+            (model.CALIBRATION_FRAMES, windows[0].draw(rng, CALIBRATION_FRAMES).frames),
+            (model.CHECK_FRAMES, windows[1].draw(rng, CHECK_FRAMES).frames),
+        ):
+            (folder / name).write_bytes(npy_bytes(array))
         outcomes = Outcomes.of(card, torch_network(network, signal), split.held_out)
         card = _completed(card, outcomes, curve, file_sha256(folder / model.NETWORK))
         card.write(folder / model.CARD)

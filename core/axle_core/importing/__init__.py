@@ -20,10 +20,11 @@ from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.importing.labels import faulty_place, label_cells
 from axle_core.importing.pattern import Match, Pattern
-from axle_core.outputs import file_sha256, output_folder
+from axle_core.outputs import file_sha256, output_folder, reading
 from axle_core.placement import axis_of
 from axle_core.progress import progress
 from axle_core.recording import read_recording
+from axle_core.scratch import is_scratch
 from axle_core.stored import first_problem
 
 KIND = "data set of recordings"  # which no simulation may replace
@@ -75,7 +76,7 @@ def import_recordings(
     if out in paths:
         taken |= {path.name.casefold() for path in out.iterdir()}
     copies: dict[Path, PurePosixPath] = {}
-    with output_folder(out, KIND) as folder:
+    with output_folder(out, KIND) as folder, reading(*paths):
         for path in paths:
             root = path if path.is_dir() else path.parent
             name = PurePosixPath("" if path == out else _unused(path.name.lstrip("."), taken))
@@ -101,13 +102,17 @@ def import_recordings(
 
 def _check_nothing_is_lost(earlier: Path, fresh: Path) -> None:
     """An earlier import may hold the last copy of a recording."""
-    if held := [file for file in earlier.rglob("*") if is_recording(file)]:
+    if held := _recordings_under(earlier):
         kept = {file_sha256(file) for file in fresh.rglob("*") if file.is_file()}
         if lost := next((file for file in held if file_sha256(file) not in kept), None):
             raise InputError(
                 f"{lost} would be lost. To add to {earlier}, name it among the paths to import; "
                 "or choose another --out."
             )
+
+
+def _recordings_under(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("*") if not is_scratch(file) and is_recording(file))
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -118,7 +123,7 @@ def _unused(name: str, taken: set[str]) -> str:
 
 
 def _read_files(path: Path, root: Path, request: _Request, result: Imported) -> list[Entry]:
-    files = sorted(filter(is_recording, path.rglob("*"))) if path.is_dir() else [path]
+    files = _recordings_under(path) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path} holds no recording and no {MANIFEST}. Give another folder.")
     if not request.patterns and not request.label:

@@ -32,6 +32,10 @@ class Table:
     rows: int
     """An estimate will do: it only scales the progress bar."""
     stated: Hints = field(default_factory=Hints)
+    jumps: Sequence[tuple[int, float]] = ()
+    """Rows before which the file says that time jumps, and by how many seconds."""
+    is_cut: bool = False
+    """Whether the file says that it has another length."""
 
     @classmethod
     def of_vectors(cls, columns: list[Column], vectors: Sequence[Vector], stated: Hints) -> Self:

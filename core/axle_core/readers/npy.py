@@ -1,6 +1,5 @@
 """NumPy: one array of [samples] or [samples, channels], or an archive of named arrays."""
 
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from shutil import copyfileobj
@@ -12,6 +11,7 @@ from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.readers.base import Table
 from axle_core.readers.variables import MAX_LANES, variable_tables
+from axle_core.scratch import TEMPORARY, scratch_folder, writing
 
 MAX_UNPACKED_BYTES = 64 << 30
 
@@ -37,9 +37,9 @@ def tables(path: Path, stack: ExitStack) -> list[Table]:
 
 def _unpack(path: Path, stack: ExitStack) -> dict[str, Array | str]:
     """Only a plain file can be mapped, and NumPy would load a member whole."""
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="axlenode-")))
+    scratch = stack.enter_context(scratch_folder())
     variables: dict[str, Array | str] = {}
-    with ZipFile(path) as archive:
+    with ZipFile(path) as archive, writing(TEMPORARY):
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB. Split it.")
         for number, name in enumerate(archive.namelist()):

@@ -16,11 +16,14 @@ from axle_core.arrays import Array
 from axle_core.columns import Column
 from axle_core.errors import InputError
 from axle_core.numerals import NUMBER, Numerals
+from axle_core.outputs import MAKER
 from axle_core.readers.base import Table
 from axle_core.readers.cells import to_numbers
 from axle_core.readers.layout import SAMPLE_ROWS, Layout, find_layout
+from axle_core.stored import check_version
 from axle_core.table import SPACES, Rows, find_separator, open_text, split_rows
 
+OWN_MARK, OWN_VERSION = f"# {MAKER} in format version ", 1  # the first line of a fetched window
 MAX_LINE = 1 << 16
 BLOCK_CHARACTERS = 1 << 21
 SPLIT_DECIMAL = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
@@ -46,6 +49,8 @@ class TextFile:
     def open(cls, path: Path) -> Self:
         with open_text(path) as file:
             lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), SAMPLE_ROWS))
+        if lines and (own := re.match(rf"{OWN_MARK}(\d+)", lines[0])):
+            check_version(path, int(own[1]), OWN_VERSION)
         if any(len(line) == MAX_LINE for line in lines):
             raise InputError(
                 f"{path} has a line of over {MAX_LINE:,} characters. Save one sample to a line."

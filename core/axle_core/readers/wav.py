@@ -11,6 +11,9 @@ from axle_core.columns import Column
 from axle_core.hints import Hints
 from axle_core.readers.base import Table, block_rows
 
+UNKNOWN_SIZE = b"\xff" * 4  # as a program writes it to a pipe
+TAG_BYTES = 1024  # that may follow the audio
+
 
 def tables(path: Path, stack: ExitStack) -> list[Table]:
     sound = stack.enter_context(SoundFile(path))
@@ -22,4 +25,14 @@ def tables(path: Path, stack: ExitStack) -> list[Table]:
             yield [block[:, place] for place in places]
 
     columns = [Column.parse(str(index)) for index in range(sound.channels)]
-    return [Table(columns, read, sound.frames, Hints(rate_hz=sound.samplerate))]
+    stated = Hints(rate_hz=sound.samplerate)
+    return [Table(columns, read, sound.frames, stated, is_cut=_is_cut(path))]
+
+
+def _is_cut(path: Path) -> bool:
+    """libsndfile reads the shorter of the file and what its header says, and does not tell."""
+    with path.open("rb") as file:
+        header = file.read(28)
+    size = {b"RIFF": header[4:8], b"RF64": header[20:]}.get(header[:4], UNKNOWN_SIZE)
+    excess = path.stat().st_size - int.from_bytes(size, "little")
+    return size != UNKNOWN_SIZE and not 0 <= excess <= TAG_BYTES

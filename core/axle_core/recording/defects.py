@@ -18,6 +18,7 @@ class Defect(StrEnum):
     MISSING = "missing values"
     CLIPPING = "clipping"
     DEAD = "dead sensor"
+    CUT = "cut short"
 
 
 Defects = dict[Defect, Array]

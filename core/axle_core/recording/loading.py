@@ -15,7 +15,7 @@ from axle_core.hints import Hints
 from axle_core.progress import progress
 from axle_core.readers.base import Table
 from axle_core.recording.clock import Clock, read_clock
-from axle_core.recording.defects import Defects
+from axle_core.recording.defects import Defect, Defects, Finds
 from axle_core.recording.selection import g_per_unit, seconds_per_unit, speed_place, time_place
 from axle_core.spool import Spool, parts
 
@@ -88,8 +88,22 @@ def load_table(
     unit = clock_unit if clock_unit and math.isclose(clock_unit, unit, rel_tol=0.1) else unit
     if speeds is None:
         speeds = _borrow_speeds(path, others, values[0], times, unit, rate)
-    timeline = Timeline(rate, clock.defects if clock else {}, times, unit, speeds)
+    defects = _stated_defects(table, len(values[0]), clock.defects if clock else {})
+    timeline = Timeline(rate, defects, times, unit, speeds)
     return dict(zip(channels, values, strict=True)), timeline
+
+
+def _stated_defects(table: Table, length: int, found: Defects) -> Defects:
+    finds = Finds()
+    for defect, rows in {
+        Defect.GAP: [row for row, seconds in table.jumps if seconds > 0],
+        Defect.BACKWARDS: [row for row, seconds in table.jumps if seconds < 0],
+        Defect.CUT: [length] * table.is_cut,
+    }.items():
+        finds.add(defect, np.minimum(rows, length), np.minimum(rows, length))
+    for defect, spans in found.items():
+        finds.add(defect, *spans.T)
+    return finds.finish()
 
 
 def _scales(

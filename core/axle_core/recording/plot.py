@@ -25,7 +25,7 @@ EXCERPT_S = 16
 SHORTEST_S = 0.1
 HARMONICS = 10
 LINE, FAINT, MARK = "#1f4e79", "#b8c4d0", "#d9730d"
-DEFECT_COLOURS = dict(zip(Defect, ["C3", "C4", "C5", "C6", "C8", "C1", "C7"], strict=True))
+DEFECT_COLOURS = dict(zip(Defect, ["C3", "C4", "C5", "C6", "C8", "C1", "C7", "C9"], strict=True))
 STYLE = {"text.parse_math": False, "font.size": 9, "axes.titlesize": 9, "lines.linewidth": 0.7}
 
 

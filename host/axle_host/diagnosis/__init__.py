@@ -1,6 +1,7 @@
 """A verdict for every wheel in recordings, data sets or a fleet's archive."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from axle_core.dataset import Entry, find_manifest, find_recordings, is_recordin
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, ModelCard
-from axle_core.outputs import check_replaceable, output_folder, written_as
+from axle_core.outputs import output_folder, reading, written_as
 from axle_core.placement import side_of
 from axle_core.progress import progress
 from axle_core.subjects import (
@@ -46,8 +47,25 @@ def diagnose(
     its four channels. A file that cannot be read gives one `unknown`, and the rest go on.
     `out` is a folder for a table and an HTML report.
     """
-    if out:
-        check_replaceable(out, REPORT)
+    with output_folder(out, REPORT) if out else nullcontext() as folder, reading(model, *paths):
+        diagnoses = _diagnose(
+            paths, model, hints or Hints(), limits or Limits(), workers, scheduler
+        )
+        if folder:
+            from axle_host.diagnosis.fleet import write_fleet_report  # loads matplotlib
+
+            write_fleet_report(diagnoses, folder)
+    return diagnoses
+
+
+def _diagnose(
+    paths: Sequence[Path],
+    model: Path | None,
+    hints: Hints,
+    limits: Limits,
+    workers: int | None,
+    scheduler: str | None,
+) -> list[Diagnosis]:
     found = [pair for path in paths for pair in _find(path)]
     main = Int8Model.open(model or SHIPPED["flat"])
     models = [main] if model else [main, Int8Model.open(SHIPPED["radius"])]
@@ -57,17 +75,11 @@ def diagnose(
     ]
     size = max(1, min(GROUPS_PER_TASK, len(jobs) // GROUPS_PER_TASK))
     tasks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-    run = partial(_diagnose_groups, models, hints or Hints(), limits or Limits(), len(tasks) == 1)
+    run = partial(_diagnose_groups, models, hints, limits, len(tasks) == 1)
     if not tasks:
         raise InputError("The manifest has no vertical channel. Mend its column `axis`.")
     results = progress(map_on_dask(run, tasks, workers, scheduler), "Diagnosing", len(tasks))
-    diagnoses = [diagnosis for result in results for diagnosis in result]
-    if out:
-        from axle_host.diagnosis.fleet import write_fleet_report  # loads matplotlib
-
-        with output_folder(out, REPORT) as folder:
-            write_fleet_report(diagnoses, folder)
-    return diagnoses
+    return [diagnosis for result in results for diagnosis in result]
 
 
 def _find(path: Path) -> list[tuple[Path, list[Entry]]]:

@@ -13,6 +13,7 @@ from axle_host.diagnosis.identity import date_of, wheel_of
 from axle_host.diagnosis.result import Diagnosis
 
 TABLE, PAGE = "diagnoses.csv", "report.html"
+FORMAT_VERSION = 1
 LISTED_WHEELS = 2000
 TREND_POINTS = 60
 DAY_LETTERS = len("2026-03-07")
@@ -27,7 +28,7 @@ def write_fleet_report(diagnoses: Sequence[Diagnosis], folder: Path) -> None:
     write_rows(
         folder / TABLE,
         [
-            {"wheel": name, "date": date_of(d), **d.fields()}
+            {"wheel": name, "date": date_of(d), **d.fields(), "format_version": FORMAT_VERSION}
             for (name, _), history in wheels
             for d in history
         ],

@@ -6,7 +6,7 @@ from pathlib import Path
 from axle_core.dataset import read_manifest
 from axle_core.errors import InputError
 from axle_core.hints import Hints
-from axle_core.outputs import output_file
+from axle_core.outputs import output_file, reading
 from axle_export.scoring import Int8Model
 from axle_train.evaluation.outcomes import Outcomes
 from axle_train.examples import group_runs, load_examples, trained_on, was_seen
@@ -51,7 +51,7 @@ def evaluate(source: Path, data: Path, out: Path, hints: Hints | None = None) ->
     """
     from axle_train.evaluation.report import write_report  # training needs no plots
 
-    with output_file(out) as page:
+    with output_file(out) as page, reading(source, data):
         int8 = Int8Model.open(source)
         card = int8.card
         task = Task(card.task, card.classes)

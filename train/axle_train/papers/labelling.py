@@ -12,7 +12,7 @@ from axle_core.errors import InputError
 from axle_core.flats import flat_depth
 from axle_core.hints import Hints
 from axle_core.model import HEALTHY
-from axle_core.outputs import output_folder
+from axle_core.outputs import output_folder, reading
 from axle_core.progress import progress
 from axle_core.recording import Recording
 from axle_core.screening import STANDING_BELOW_KMH
@@ -29,7 +29,7 @@ Row = dict[str, Any]
 
 def label(data: Path, out: Path, hints: Hints | None = None) -> list[Row]:
     """Write `slices.csv` in the folder `out`, with a row for each slice of each revolution."""
-    with output_folder(out, "table of slices") as folder:
+    with output_folder(out, "table of slices") as folder, reading(data):
         rows = slice_recordings(data, hints or Hints())
         write_rows(folder / TABLE, rows)
     return rows

@@ -6,7 +6,7 @@ import torch
 
 from axle_core.errors import InputError
 from axle_core.hints import Hints
-from axle_core.outputs import output_folder
+from axle_core.outputs import output_folder, reading
 from axle_core.pages import Section, write_page
 from axle_core.table import write_rows
 from axle_train.papers.deep import Scale, deep_tables
@@ -41,7 +41,7 @@ def reproduce(
         raise InputError("Give a narrowing of 1 to 16, at least 20 runs, an epoch and a seed.")
     tables: list[Comparison] = []
     figures: list[Section] = []
-    with output_folder(out, "reproduction") as folder, torch.random.fork_rng():
+    with output_folder(out, "reproduction") as folder, reading(data), torch.random.fork_rng():
         if 2 in papers:  # first, because it is quick and may refuse the user's data
             rows = slice_recordings(data, hints or Hints()) if data else simulated_slices()
             tables += shallow_tables(rows, seeds, f"The data is {data.name}." if data else STAND_IN)

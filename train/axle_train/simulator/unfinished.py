@@ -4,30 +4,28 @@ It holds the campaign, a journal with a line for each run, and the growing data 
 finished when its file has the hash that its line gives, so not even a power cut leaves half of one.
 """
 
-import fcntl
 import hashlib
-import io
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
-import numpy as np
 from pydantic import ValidationError
 
+from axle_core.arrays import npy_bytes
 from axle_core.dataset import Entry, write_manifest
 from axle_core.errors import InputError
-from axle_core.outputs import PREVIOUS, check_replaceable, file_sha256, publish
+from axle_core.outputs import check_replaceable, file_sha256, publish
+from axle_core.scratch import exclusive, writing
 from axle_core.stored import Record
-from axle_train.simulator.campaign_file import campaign_toml
+from axle_train.simulator.campaign_file import campaign_toml, read_campaign
 from axle_train.simulator.runs import Run
 from axle_train.simulator.settings import Campaign
 
 KIND = "data set"
 CAMPAIGN_FILE = "campaign.toml"
 MARKER = "axlenode-campaign.toml"
+LOCK = "axlenode.lock"
 
 
 class JournalLine(Record):
@@ -49,12 +47,12 @@ class Unfinished:
         self.finished = {line.number: line.rows for line in self._intact_lines()}
 
     def add(self, run: Run) -> None:
-        np.save(content := io.BytesIO(), run.samples)
-        sha256 = hashlib.sha256(content.getvalue()).hexdigest()
+        content = npy_bytes(run.samples)
+        sha256 = hashlib.sha256(content).hexdigest()
         line = JournalLine(number=run.number, sha256=sha256, rows=run.rows)
         with self._journal.open("a", encoding="utf-8") as journal:
             journal.write("\n" + line.model_dump_json())  # the break first, to end a torn line
-        self._write(self._data / run.rows[0].file, content.getvalue())
+        self._write(self._data / run.rows[0].file, content)
         self.finished[run.number] = run.rows
 
     def finish(self) -> list[Entry]:
@@ -67,17 +65,14 @@ class Unfinished:
 
     def remove(self) -> None:
         """Only what is ours, and the marker last, so that a remnant is still recognised."""
-        shutil.rmtree(self._folder / PREVIOUS, ignore_errors=True)
         with suppress(OSError):
             self._data.rmdir()
         for path in (self._journal, self._partial, self._folder / MARKER):
             path.unlink(missing_ok=True)
-        with suppress(OSError):
-            self._folder.rmdir()
 
     def _claim(self) -> None:
         marker = self._folder / MARKER
-        if not marker.is_file() and any(self._folder.iterdir()):
+        if not marker.is_file() and any(path.name != LOCK for path in self._folder.iterdir()):
             raise InputError(
                 f"{self._folder} is in the way, and axlenode did not write it. "
                 "Choose another --out, or move it away."
@@ -85,12 +80,12 @@ class Unfinished:
         if not self._journal.exists():
             marker.write_bytes(self._recipe.encode())
         elif marker.read_bytes() != self._recipe.encode():
+            read_campaign(marker)  # which refuses a newer format by name
             raise InputError(
                 f"{self._folder} holds runs of another campaign, or of another axlenode version. "
                 f"Finish it with `axlenode simulate {marker} --out {self._out}`, "
                 "delete that folder, or choose another --out."
             )
-        shutil.rmtree(self._folder / PREVIOUS, ignore_errors=True)  # left by a kill at the very end
         self._data.mkdir(exist_ok=True)
 
     def _intact_lines(self) -> Iterator[JournalLine]:
@@ -114,30 +109,16 @@ def unfinished(out: Path, campaign: Campaign) -> Iterator[Unfinished]:
     out = out.resolve()
     check_replaceable(out, KIND)
     folder = out.with_name(out.name + ".unfinished")
-    with _locked(folder):
-        work = Unfinished(folder, out, campaign)
+    with writing(out):
+        folder.mkdir(parents=True, exist_ok=True)
         try:
-            yield work
+            with exclusive(folder / LOCK, out):
+                work = Unfinished(folder, out, campaign)
+                try:
+                    yield work
+                finally:
+                    if not work.finished:
+                        work.remove()
         finally:
-            if not work.finished:
-                work.remove()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its process ends, however that happens."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            ours = os.path.samestat(os.fstat(descriptor), folder.stat())  # or it was just removed
-        except (BlockingIOError, FileNotFoundError):
-            ours = False
-        if not ours:
-            raise InputError(
-                f"Another command is writing {folder}. Wait for it, or choose another --out."
-            )
-        yield
-    finally:
-        os.close(descriptor)
+            with suppress(OSError):
+                folder.rmdir()

@@ -7,6 +7,7 @@
 
 enum { FORMAT_VERSION = 1 };
 
+/* A later version must begin like this and with this CRC, so that it is told from a damaged one. */
 struct record {
     uint32_t crc; /* of the rest */
     uint32_t format_version, sequence, window_crc;
@@ -17,6 +18,7 @@ struct record {
 enum { COPIES = 2, WINDOW_OFFSET = COPIES * sizeof(struct record) };
 
 static int current;
+static bool is_newer;
 static uint32_t sequence = UINT32_MAX - 1; /* so that every test sees it wrap */
 
 static uint32_t crc_of(const struct record *record)
@@ -34,7 +36,9 @@ static bool read_record(int slot, struct record *record)
 {
     for (int copy = 0; copy < COPIES; copy++) {
         memcpy(record, board_slot(slot) + copy * sizeof *record, sizeof *record);
-        if (record->crc != crc_of(record) || record->format_version != FORMAT_VERSION) continue;
+        if (record->crc != crc_of(record)) continue;
+        is_newer |= record->format_version > FORMAT_VERSION;
+        if (record->format_version != FORMAT_VERSION) continue;
         uint32_t *const bytes = &record->kept.alarm.window_bytes;
         if (!fits(&record->kept) ||
             record->window_crc != link_crc(0, board_slot(slot) + WINDOW_OFFSET, *bytes))
@@ -54,11 +58,14 @@ bool store_load(struct kept *kept)
 {
     struct record records[2];
     const bool whole[] = {read_record(0, &records[0]), read_record(1, &records[1])};
+    if (is_newer) return false;
     current = whole[1] && (!whole[0] || (int32_t)(records[1].sequence - records[0].sequence) > 0);
     if (whole[current]) *kept = records[current].kept, sequence = records[current].sequence;
     erase_spare();
     return whole[current];
 }
+
+bool store_is_newer(void) { return is_newer; }
 
 bool store_save(const struct kept *kept, const void *window)
 {

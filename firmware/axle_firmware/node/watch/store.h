@@ -22,6 +22,9 @@ struct kept {
 /* False, with `kept` untouched, if nothing was ever saved. */
 bool store_load(struct kept *kept);
 
+/* Whether newer firmware wrote the flash. Then nothing is loaded, and nothing may be saved. */
+bool store_is_newer(void);
+
 /* The flash must not be busy. With no `window`, the saved one stays. False if it reads back wrong. */
 bool store_save(const struct kept *kept, const void *window);
 

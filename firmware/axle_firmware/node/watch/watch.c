@@ -51,7 +51,10 @@ static void changed(void)
     windows_until_retry = 0;
 }
 
-static bool may_save(void) { return !windows_until_retry && !board_flash_is_busy(); }
+static bool may_save(void)
+{
+    return !store_is_newer() && !windows_until_retry && !board_flash_is_busy();
+}
 
 /* A new `window` that cannot be saved now is given up, since the next one will overwrite it. */
 static void save(const int16_t *window)
@@ -145,7 +148,7 @@ void watch_report(struct message_status *status)
     status->lost_windows = lost_windows;
     status->clipped_samples = sampler_clipped_samples();
     status->sensor = sensor;
-    status->storage = storage;
+    status->storage = store_is_newer() ? STORAGE_NEWER : storage;
     status->speed_kmh = speed_kmh();
     const struct finding now = as_of_now(&history, finding);
     status->verdict = now.verdict;
