@@ -9,10 +9,10 @@ from pathlib import Path
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from axle_core.errors import InputError
+from axle_core.hints import Hints
 from axle_core.numerals import Numerals
 from axle_core.placement import axis_of
 from axle_core.readers import READERS
-from axle_core.recording import Hints, Recording, read_recording
 from axle_core.stored import Record, check_version, first_problem
 from axle_core.table import (
     UNREADABLE,
@@ -68,9 +68,6 @@ class Entry(Record):
     def hints(self, given: Hints) -> Hints:
         """What the row says of its file, and `given` where it is empty."""
         return Hints(*(getattr(self, field.name) for field in fields(Hints))).over(given)
-
-    def read(self, folder: Path, hints: Hints) -> Recording:
-        return read_recording(folder / self.file, self.hints(hints))
 
 
 COLUMNS = {name.replace("_", ""): name for name in Entry.model_fields if name != "notes"}

@@ -11,6 +11,7 @@ from axle_core.front_end import Signal
 from axle_core.hints import Hints
 from axle_core.placement import axis_of, side_of
 from axle_core.progress import log
+from axle_core.rows import RowReader
 from axle_core.stretches import Source, Stretch, common_stretches
 from axle_core.verdict import Loss
 
@@ -61,12 +62,12 @@ def group_entries(entries: list[Entry], signal: Signal) -> list[list[Entry]]:
     return list(axles.values())
 
 
-def read_subjects(folder: Path, group: list[Entry], signal: Signal, hints: Hints) -> list[Subject]:
-    return subjects_of([p for entry in group for p in read_channels(folder, entry, hints)], signal)
+def read_subjects(reader: RowReader, group: list[Entry], signal: Signal) -> list[Subject]:
+    return subjects_of([p for entry in group for p in read_channels(reader, entry)], signal)
 
 
-def read_channels(folder: Path, entry: Entry, hints: Hints) -> list[Placed]:
-    recording = entry.read(folder, hints)
+def read_channels(reader: RowReader, entry: Entry) -> list[Placed]:
+    recording = reader.read(entry)
     return [((recording, channel), entry) for channel in recording.channels]
 
 

@@ -14,6 +14,7 @@ from axle_core.dataset import find_recordings
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.recording.resampling import resample
+from axle_core.rows import RowReader
 from axle_core.subjects import group_entries, places_of, read_channels, vertical_channels
 from axle_firmware.sensing import (
     COUNTS_PER_G,
@@ -76,7 +77,8 @@ class Playback:
             raise InputError(f"{bundle} judges no wheel, so it reads no sensor. Leave out --play.")
         folder, entries = find_recordings(recording)
         rows = next(iter(group_entries(entries, source.signal)), [])
-        placed = [pair for entry in rows for pair in read_channels(folder, entry, hints)]
+        reader = RowReader(folder, rows, hints)
+        placed = [pair for entry in rows for pair in read_channels(reader, entry)]
         if sensors_and_axes(source.signal)[0] == 1:
             sources = [channel for channel, _ in vertical_channels(placed, hints)][:1]
         else:

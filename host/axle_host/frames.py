@@ -14,6 +14,7 @@ from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.hints import Hints
 from axle_core.progress import progress
+from axle_core.rows import RowReader
 from axle_core.spool import Spool
 from axle_core.stretches import COUNTS_IN_MEMORY
 from axle_core.subjects import group_entries, read_subjects
@@ -59,13 +60,14 @@ def choose_frames(
 
 def _from_recordings(signal: Signal, data: Sequence[Path], hints: Hints) -> Frames:
     groups = [
-        (folder, group)
+        (reader, group)
         for folder, entries in map(find_recordings, data)
+        for reader in [RowReader(folder, entries, hints)]
         for group in group_entries(entries, signal)
     ]
     origins, starts, spool = [], [], Spool(COUNTS_IN_MEMORY)
-    for folder, group in progress(groups, "Reading", len(groups)):
-        for subject in read_subjects(folder, group, signal, hints):
+    for reader, group in progress(groups, "Reading", len(groups)):
+        for subject in read_subjects(reader, group, signal):
             subject.warn_of_what_is_left_out(signal)
             origins.append(f"{subject.path}, channel {subject.name}")
             starts.append(spool.length // signal.frame_values)

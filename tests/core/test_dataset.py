@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from axle_core.dataset import Entry, find_recordings, read_manifest, write_manifest
 from axle_core.errors import InputError
-from axle_core.recording import Hints
+from axle_core.recording import Hints, read_recording
+from axle_core.rows import RowReader
 
 ENTRY = Entry(file="a.npy", run="7", rate_hz=2000, speed_kmh=80.5, flat_depth_mm=0.25)
 
@@ -69,11 +70,11 @@ def test_a_data_set_of_the_first_release_opens(folder):
     )
     (entry,) = read_manifest(folder)
     assert (entry.flat_depth_mm, entry.label, entry.is_vertical) == (0.5316, "flat", True)
-    assert entry.read(folder, Hints()).speed_kmh == 190.8
+    assert RowReader(folder, [], Hints()).read(entry).speed_kmh == 190.8
 
 
 def test_options_fill_in_only_what_a_row_leaves_empty(folder):
-    recording = ENTRY.read(folder, Hints(rate_hz=500, unit="g"))
+    recording = RowReader(folder, [], Hints(rate_hz=500, unit="g")).read(ENTRY)
     assert (recording.rate_hz, recording.channels["0"][0]) == (2000, 1)
 
 
@@ -99,3 +100,32 @@ def test_a_folder_without_a_manifest_gives_its_recordings(folder):
     for name in ("NOTES.md", "notes.txt", "._a.npy"):
         (folder / name).write_text("Bogie 3, 2026-05-04")
     assert find_recordings(folder) == (folder, [Entry(file="a.npy")])
+
+
+def test_the_rows_of_one_file_share_one_reading_and_equal_their_own(tmp_path):
+    values = np.random.default_rng(0).normal(size=(3000, 3)).round(3)
+    values[2500:, 1] = np.nan
+    path, header = tmp_path / "a.csv", "speed_kmh,left,right"
+    np.savetxt(path, values[:, ::-1], delimiter=",", header=header, comments="")
+    rows = [
+        Entry(file="a.csv", channel="left", rate_hz=2000, unit="g"),
+        Entry(file="a.csv", channel="right", rate_hz=1000, unit="m/s2"),
+    ]
+    alone = [read_recording(path, row.hints(Hints())) for row in rows]
+    reader = RowReader(tmp_path, rows, Hints())
+    for row, expected in zip(rows, alone, strict=True):
+        found = reader.read(row)
+        path.unlink(missing_ok=True)
+        np.testing.assert_equal(found.channels, expected.channels)
+        assert (found.rate_hz, found.speed_kmh) == (expected.rate_hz, expected.speed_kmh)
+        assert found.describe_defects(row.channel) == expected.describe_defects(row.channel)
+
+
+def test_one_rows_bad_column_does_not_cost_the_others_theirs(tmp_path):
+    lines = (f"{n % 7},{n % 5}{' g' * (n > 2000)}\n" for n in range(3000))
+    (tmp_path / "a.csv").write_text("left,right\n" + "".join(lines))
+    rows = [Entry(file="a.csv", channel=name) for name in ("left", "right")]
+    reader = RowReader(tmp_path, rows, Hints(2000, "g"))
+    assert len(reader.read(rows[0]).channels["left"]) == 3000
+    with pytest.raises(InputError, match="'right' has cells like"):
+        reader.read(rows[1])

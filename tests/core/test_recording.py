@@ -15,6 +15,7 @@ from axle_core.errors import InputError
 from axle_core.front_end import FrontEnd, Rhythm, Signal
 from axle_core.recording import Hints, clock, read_recording, survey
 from axle_core.recording.defects import Defect
+from axle_core.rows import RowReader
 from axle_core.stretches import common_stretches
 from axle_core.subjects import read_subjects
 
@@ -69,7 +70,7 @@ def spoil(defect, start, size):
 
 
 @given(
-    st.sampled_from([defect for defect in Defect if defect is not Defect.RATE]),
+    st.sampled_from([defect for defect in Defect if defect not in (Defect.RATE, Defect.CUT)]),
     st.integers(1, 10).map(lambda n: 1000 * n) | st.integers(1, LENGTH - 1100),
     st.integers(1, 900),
 )
@@ -152,7 +153,7 @@ def test_the_user_is_told_what_is_left_out(tmp_path, caplog):
     values, times, _ = spoil(Defect.GAP, 3000, 2000)
     values[6000:] = 1
     read(tmp_path, values, times)
-    (subject,) = read_subjects(tmp_path, [Entry(file="a.npz")], Signal(), Hints())
+    (subject,) = read_subjects(RowReader(tmp_path, [], Hints()), [Entry(file="a.npz")], Signal())
     subject.warn_of_what_is_left_out(Signal())
     assert "50% is used; gap at 1.4995 s; dead sensor at 4 s (6,000 samples)" in caplog.text
 
@@ -202,7 +203,8 @@ def test_a_wheelsets_window_spans_no_defect_of_any_channel_and_knows_its_speed(t
     speeds = np.where(np.arange(LENGTH) % 100, np.nan, np.where(TIME < 3.5, 72, 144))
     np.savez(tmp_path / "a.npz", time_s=TIME, right_z_g=right, left_z_g=left, speed_kmh=speeds)
     signal = Signal(window=2048, channels=2, front_end=FrontEnd(rhythm=Rhythm()))
-    (axle,) = read_subjects(tmp_path, [Entry(file="a.npz", wheel_radius_m=0.5)], signal, Hints())
+    rows = [Entry(file="a.npz", wheel_radius_m=0.5)]
+    (axle,) = read_subjects(RowReader(tmp_path, rows, Hints()), rows, signal)
     assert [(len(s), s.start_s) for s in axle.stretches] == [
         (3000, 0),
         (3999, 1.5005),

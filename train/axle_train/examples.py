@@ -21,6 +21,7 @@ from axle_core.front_end import Signal
 from axle_core.hints import Hints
 from axle_core.model import TRAINED_ON
 from axle_core.progress import progress
+from axle_core.rows import RowReader
 from axle_core.spool import parts
 from axle_core.subjects import Subject, group_entries, read_subjects
 from axle_train.tasks import Task
@@ -57,10 +58,10 @@ def load_examples(
 ) -> list[Example]:
     groups = group_entries(entries, signal)
     labels = [task.label(folder, group) for group in groups]
-    examples = []
+    examples, reader = [], RowReader(folder, entries, hints)
     label_of: dict[int, int] = {}
     for group, label in progress(zip(groups, labels, strict=True), "Reading", len(groups)):
-        for subject in read_subjects(folder, group, signal, hints):
+        for subject in read_subjects(reader, group, signal):
             subject.warn_of_what_is_left_out(signal)
             if not subject.stretches:
                 continue

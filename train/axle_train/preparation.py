@@ -10,6 +10,7 @@ from axle_core.errors import InputError
 from axle_core.front_end import Signal
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, Known, Model
+from axle_core.rows import RowReader
 from axle_train.examples import Example
 from axle_train.tasks import Task
 
@@ -27,16 +28,16 @@ def choose_signal(
     wavelet: bool | None,
     vertical_only: bool,
 ) -> Signal:
-    fields = usual.model_dump()
+    fields, reader = usual.model_dump(), RowReader(data, entries, hints)
     if wavelet is not None:
         fields["front_end"]["levels"] = WAVELET_LEVELS if wavelet else 0
     if task.name == "radius":
         lateral = any(not entry.is_vertical for entry in entries) or (
-            not entries[0].channel and len(entries[0].read(data, hints).channels) >= 4
+            not entries[0].channel and len(reader.read(entries[0]).channels) >= 4
         )
         fields["channels"] = 4 if lateral and not vertical_only else 2
     if task.name == "classes":  # the lowest rate, or its band betrays a class
-        rates = (entry.rate_hz or entry.read(data, hints).rate_hz for entry in entries)
+        rates = (entry.rate_hz or reader.read(entry).rate_hz for entry in entries)
         fields["rate_hz"] = int(np.clip(round(min(rates)), 200, 100_000))
     return Signal.model_validate(fields)
 

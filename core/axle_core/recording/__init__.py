@@ -10,6 +10,7 @@ from axle_core.arrays import Array
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.readers import open_tables
+from axle_core.readers.base import Table
 from axle_core.recording.defects import sound_stretches
 from axle_core.recording.loading import RATE_TOLERANCE, NoWaveformError, Timeline, load_table
 from axle_core.recording.selection import Choice, choose_channels
@@ -61,10 +62,13 @@ class Recording:
 
 def read_recording(path: Path, hints: Hints | None = None) -> Recording:
     """Read a file in any known format. A rate or unit in `hints` must not contradict it."""
-    hints = hints or Hints()
     with open_tables(path) as tables:
-        choice = choose_channels(path, tables, hints.channel)
-        loaded = _load_waveforms(path, choice, hints)
+        return recording_of(path, tables, hints or Hints())
+
+
+def recording_of(path: Path, tables: list[Table], hints: Hints) -> Recording:
+    choice = choose_channels(path, tables, hints.channel)
+    loaded = _load_waveforms(path, choice, hints)
     channels, surveys, timelines, stated = {}, {}, {}, Hints()
     for number, (values, timeline) in loaded.items():
         table = choice.tables[number]

@@ -125,6 +125,13 @@ def _scales(
     return {place: scale for place, scale in found.items() if scale}
 
 
+def read_blocks(path: Path, table: Table, places: list[int]) -> Iterable[list[Array]]:
+    blocks = table.read(places)
+    if table.rows <= PROGRESS_FROM_ROWS:
+        return blocks
+    return progress(blocks, f"Reading {path.name}", table.rows, lambda block: len(block[0]))
+
+
 def _spool(
     path: Path, table: Table, scales: dict[int, float]
 ) -> tuple[Array | None, Array | None, list[Array]]:
@@ -136,11 +143,8 @@ def _spool(
     factors |= scales
     places = list(factors)
     spools = {place: Spool() for place in places}
-    blocks: Iterable[list[Array]] = table.read(places)
-    if table.rows > PROGRESS_FROM_ROWS:
-        blocks = progress(blocks, f"Reading {path.name}", table.rows, lambda block: len(block[0]))
     rows = length = 0
-    for block in blocks:
+    for block in read_blocks(path, table, places):
         known = np.zeros(len(block[0]), bool)
         for place, values in zip(places, block, strict=True):
             # Doubles for a time; for the rest, single precision only if that is all it had.

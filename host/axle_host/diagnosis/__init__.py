@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
+from itertools import chain, groupby
 from pathlib import Path
 
 from axle_core.actions import Action, Limits, action_for
@@ -14,6 +15,7 @@ from axle_core.model import SHIPPED, ModelCard
 from axle_core.outputs import output_folder, reading, written_as
 from axle_core.placement import side_of
 from axle_core.progress import progress
+from axle_core.rows import RowReader
 from axle_core.subjects import (
     Placed,
     Subject,
@@ -28,7 +30,7 @@ from axle_host.diagnosis.result import Diagnosis
 
 SLOWEST_LOGGER_HZ = 1000  # that the simulator has
 RATE_MARGIN = 0.9
-GROUPS_PER_TASK = 8
+FILES_PER_TASK = 8
 REPORT = "fleet report"
 
 
@@ -71,9 +73,11 @@ def _diagnose(
     models = [main] if model else [main, Int8Model.open(SHIPPED["radius"])]
     signal = models[-1].card.signal
     jobs = [
-        (folder, group) for folder, entries in found for group in group_entries(entries, signal)
+        (folder, list(groups))
+        for folder, entries in found
+        for _, groups in groupby(group_entries(entries, signal), lambda group: group[0].file)
     ]
-    size = max(1, min(GROUPS_PER_TASK, len(jobs) // GROUPS_PER_TASK))
+    size = max(1, min(FILES_PER_TASK, len(jobs) // FILES_PER_TASK))
     tasks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
     run = partial(_diagnose_groups, models, hints, limits, len(tasks) == 1)
     if not tasks:
@@ -110,7 +114,7 @@ def _diagnose_groups(
     hints: Hints,
     limits: Limits,
     alone: bool,
-    jobs: list[tuple[Path, list[Entry]]],
+    jobs: list[tuple[Path, list[list[Entry]]]],
 ) -> list[Diagnosis]:
     """A file is read once for all models. Those after the first pass over what is not for them.
 
@@ -118,13 +122,14 @@ def _diagnose_groups(
     """
     networks = [cache(model.network) for model in models]
     diagnoses = []
-    for folder, group in jobs:
+    readers = ((RowReader(folder, chain(*groups), hints), groups) for folder, groups in jobs)
+    for reader, group in ((reader, group) for reader, groups in readers for group in groups):
         placed: list[Placed] = []
         for entry in group:
             try:
-                placed += read_channels(folder, entry, hints)
+                placed += read_channels(reader, entry)
             except (InputError, OSError) as error:
-                diagnoses.append(_unreadable(folder, entry, models[0].card, error))
+                diagnoses.append(_unreadable(reader.folder, entry, models[0].card, error))
         # Nobody asked for the later models, so bare columns are not taken for an axle's.
         has_sides = any(side_of(entry.side or channel) for (_, channel), entry in placed)
         suited = list(zip(models, networks, strict=True))[: None if has_sides else 1]
@@ -135,7 +140,7 @@ def _diagnose_groups(
                 )
             except InputError as error:
                 if model is models[0]:
-                    diagnoses.append(_unreadable(folder, group[0], model.card, error))
+                    diagnoses.append(_unreadable(reader.folder, group[0], model.card, error))
     return diagnoses
 
 

@@ -15,6 +15,7 @@ from axle_core.model import HEALTHY
 from axle_core.outputs import output_folder, reading
 from axle_core.progress import progress
 from axle_core.recording import Recording
+from axle_core.rows import RowReader
 from axle_core.screening import STANDING_BELOW_KMH
 from axle_core.subjects import read_channels, vertical_channels
 from axle_core.table import write_rows
@@ -38,10 +39,11 @@ def label(data: Path, out: Path, hints: Hints | None = None) -> list[Row]:
 def slice_recordings(data: Path, hints: Hints) -> list[Row]:
     folder, entries = find_recordings(data)
     entries = [entry for entry in entries if entry.is_vertical]
+    reader = RowReader(folder, entries, hints)
     rows = [
         row
         for entry in progress(entries, "Slicing", len(entries))
-        for row in _slice_entry(folder, entry, hints)
+        for row in _slice_entry(reader, entry)
     ]
     if not rows:
         raise InputError(f"{data} has no sound stretch of a whole revolution. Give longer ones.")
@@ -73,8 +75,8 @@ def slice_row(entry: Entry, speed_kmh: float, radius_m: float, piece: Slice) -> 
     }
 
 
-def _slice_entry(folder: Path, entry: Entry, hints: Hints) -> Iterator[Row]:
-    for (recording, channel), _ in vertical_channels(read_channels(folder, entry, hints), hints):
+def _slice_entry(reader: RowReader, entry: Entry) -> Iterator[Row]:
+    for (recording, channel), _ in vertical_channels(read_channels(reader, entry), reader.hints):
         speed, radius = recording.speed_kmh, recording.wheel_radius_m
         if not speed or not radius:
             raise InputError(
