@@ -11,11 +11,13 @@ from functools import partial
 from importlib import metadata
 from itertools import islice
 from multiprocessing.pool import ThreadPool
+from threading import Event
 from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
 
+from axle_core.abandoning import run_until
 from axle_core.errors import InputError
 
 Item = TypeVar("Item")
@@ -53,8 +55,13 @@ def _on_threads(
     tasks: Iterator[Callable[[], Result]], threads: int
 ) -> Generator[Result, None, None]:
     """Threads open no port, and need no `__main__` guard in the caller's script."""
-    while wave := [dask.delayed(task)() for task in islice(tasks, TASKS_PER_THREAD * threads)]:
-        yield from dask.compute(*wave, scheduler="threads", num_workers=threads)
+    abandoned = Event()
+    delayed = (dask.delayed(partial(run_until, abandoned, task))() for task in tasks)
+    try:
+        while wave := list(islice(delayed, TASKS_PER_THREAD * threads)):
+            yield from dask.compute(*wave, scheduler="threads", num_workers=threads)
+    finally:
+        abandoned.set()
 
 
 def _at_scheduler(

@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 
+from axle_core.abandoning import stop_if_abandoned
 from axle_core.arrays import Array
 from axle_core.scratch import TEMPORARY, writing
 
@@ -24,6 +25,7 @@ class Spool:
         self._dtype: np.dtype = np.dtype(float)
 
     def append(self, block: Array) -> None:
+        stop_if_abandoned()
         if self.length == 0:
             self._dtype = block.dtype
         self.length += len(block)
@@ -46,6 +48,7 @@ class Spool:
 def parts(*arrays: Array, rows: int = BLOCK_VALUES) -> Iterator[slice]:
     """Slices that cover arrays of one length. What a slice mapped in is let go before the next."""
     for start in range(0, len(arrays[0]), rows):
+        stop_if_abandoned()
         yield slice(start, min(start + rows, len(arrays[0])))
         for array in arrays:
             release(array)

@@ -1,5 +1,6 @@
 """One data set from folders of recordings, labelled by their names, and from other data sets."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -93,6 +94,10 @@ def import_recordings(
                 changes = {"file": str(copy), "source": entry.source or root.name}
                 result.entries.append(entry.model_copy(update=changes))
         for original, copy in progress(copies.items(), "Copying", len(copies)):
+            if re.search("[\ud800-\udfff]", str(copy)):
+                raise InputError(
+                    f"{original} has a name that is not UTF-8. Rename it."
+                )
             (folder / copy).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, folder / copy)
         write_manifest(folder, result.entries)

@@ -39,7 +39,8 @@ def plot_recording(recording: Recording, out: Path) -> None:
         )
     with output_file(out) as fresh, rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(16, 0.4 + 2.8 * rows), layout="constrained")
-        figure.suptitle(f"{recording.path.name}, {recording.rate_hz:g} Hz")
+        name = recording.path.name.encode(errors="replace").decode()
+        figure.suptitle(f"{name}, {recording.rate_hz:g} Hz")
         for channel, axes in zip(
             recording.channels, figure.subplots(rows, 4, squeeze=False), strict=True
         ):

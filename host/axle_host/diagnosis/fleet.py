@@ -7,9 +7,10 @@ from pathlib import Path
 from axle_core.actions import Action
 from axle_core.model import HEALTHY
 from axle_core.pages import Grid, Section, Trend, percent, write_page
+from axle_core.progress import log
 from axle_core.table import write_rows
 from axle_core.verdict import UNKNOWN
-from axle_host.diagnosis.identity import date_of, wheel_of
+from axle_host.diagnosis.identity import date_of, unread_date, wheel_of
 from axle_host.diagnosis.result import Diagnosis
 
 TABLE, PAGE = "diagnoses.csv", "report.html"
@@ -21,6 +22,8 @@ MARKS = {Action.REMOVE: "bad", Action.PLAN: "bad", Action.WATCH: "doubt", Action
 
 
 def write_fleet_report(diagnoses: Sequence[Diagnosis], folder: Path) -> None:
+    if cell := next(filter(None, map(unread_date, diagnoses)), None):
+        log.warning("Dates like %r are left out of the trends. Write them like 2026-03-07.", cell)
     histories = defaultdict(list)
     for diagnosis in sorted(diagnoses, key=date_of):
         histories[wheel_of(diagnosis), diagnosis.task].append(diagnosis)

@@ -34,5 +34,9 @@ def date_of(diagnosis: Diagnosis) -> str:
     return f"{year}-{month}-{day}" + (f" {hour}:{minute}" if hour else "")
 
 
+def unread_date(diagnosis: Diagnosis) -> str | None:
+    return None if date_of(diagnosis) else _note(diagnosis, "date")
+
+
 def _note(diagnosis: Diagnosis, column: str) -> str | None:
     return next((v for key, v in diagnosis.entry.notes.items() if plain_name(key) == column), None)
