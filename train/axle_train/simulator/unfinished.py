@@ -16,6 +16,7 @@ from axle_core.arrays import npy_bytes
 from axle_core.dataset import Entry, write_manifest
 from axle_core.errors import InputError
 from axle_core.outputs import check_replaceable, file_sha256, publish
+from axle_core.progress import log
 from axle_core.scratch import exclusive, writing
 from axle_core.stored import Record
 from axle_train.simulator.campaign_file import campaign_toml, read_campaign
@@ -41,9 +42,7 @@ class Unfinished:
         self._folder, self._out = folder, out
         self._data, self._journal = folder / "data", folder / "journal.jsonl"
         self._partial = folder / "partial"
-        self._recipe = f"# Simulated by axlenode {metadata.version('axlenode')}\n"
-        self._recipe += campaign_toml(campaign)
-        self._claim()
+        self._claim(campaign)
         self.finished = {line.number: line.rows for line in self._intact_lines()}
 
     def add(self, run: Run) -> None:
@@ -58,7 +57,7 @@ class Unfinished:
     def finish(self) -> list[Entry]:
         entries = [row for number in sorted(self.finished) for row in self.finished[number]]
         write_manifest(self._data, entries)
-        self._write(self._data / CAMPAIGN_FILE, self._recipe.encode())
+        self._write(self._data / CAMPAIGN_FILE, (self._folder / MARKER).read_bytes())
         publish(self._data, self._out, KIND)
         self.remove()
         return entries
@@ -70,22 +69,25 @@ class Unfinished:
         for path in (self._journal, self._partial, self._folder / MARKER):
             path.unlink(missing_ok=True)
 
-    def _claim(self) -> None:
+    def _claim(self, campaign: Campaign) -> None:
         marker = self._folder / MARKER
+        credit = f"# Simulated by axlenode {metadata.version('axlenode')}\n".encode()
         if not marker.is_file() and any(path.name != LOCK for path in self._folder.iterdir()):
             raise InputError(
                 f"{self._folder} is in the way, and axlenode did not write it. "
                 "Choose another --out, or move it away."
             )
         if not self._journal.exists():
-            marker.write_bytes(self._recipe.encode())
-        elif marker.read_bytes() != self._recipe.encode():
-            read_campaign(marker)  # which refuses a newer format by name
+            marker.write_bytes(credit + campaign_toml(campaign).encode())
+        elif read_campaign(marker) != campaign:
             raise InputError(
-                f"{self._folder} holds runs of another campaign, or of another axlenode version. "
+                f"{self._folder} holds runs of another campaign. "
                 f"Finish it with `axlenode simulate {marker} --out {self._out}`, "
                 "delete that folder, or choose another --out."
             )
+        elif credit not in (recipe := marker.read_bytes()):
+            log.warning("Another version of axlenode began this campaign. Its runs may differ.")
+            self._write(marker, credit + recipe)
         self._data.mkdir(exist_ok=True)
 
     def _intact_lines(self) -> Iterator[JournalLine]:
