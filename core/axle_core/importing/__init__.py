@@ -95,9 +95,7 @@ def import_recordings(
                 result.entries.append(entry.model_copy(update=changes))
         for original, copy in progress(copies.items(), "Copying", len(copies)):
             if re.search("[\ud800-\udfff]", str(copy)):
-                raise InputError(
-                    f"{original} has a name that is not UTF-8. Rename it."
-                )
+                raise InputError(f"{original} has a name that is not UTF-8. Rename it.")
             (folder / copy).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, folder / copy)
         write_manifest(folder, result.entries)
