@@ -1,9 +1,9 @@
 """Build the node's firmware around a bundle's C, exactly as it lies on disk."""
 
+import errno
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from axle_core.bundle import C_FOLDER, Bundle
 from axle_core.errors import InputError
 from axle_core.outputs import FIRMWARE_IMAGE, output_folder
 from axle_core.progress import log
+from axle_core.scratch import scratch_folder
 from axle_firmware.board import Board
 from axle_firmware.headers import write_headers
 from axle_firmware.sources import HERE, node_sources
@@ -43,8 +44,8 @@ def build(bundle: Path, board: str, out: Path | None = None, flags: Sequence[str
     out = out or bundle / "firmware" / board
     compiler = check_compiler(target)
     _warn_of_another_cpu(source, target)
-    with output_folder(out, FIRMWARE_IMAGE) as folder, tempfile.TemporaryDirectory() as work:
-        write_headers(source, target, Path(work))
+    with output_folder(out, FIRMWARE_IMAGE) as folder, scratch_folder() as work:
+        write_headers(source, target, work)
         script = ["-T", target.linker_script] if target.linker_script else []
         paths = (work, HERE / "node", *target.folders, bundle.resolve())
         _compile(
@@ -53,7 +54,7 @@ def build(bundle: Path, board: str, out: Path | None = None, flags: Sequence[str
             *(f"-iquote{path}" for path in paths),
             *node_sources(source),
             *(path for part in target.folders for path in sorted(part.glob("*.c"))),
-            _compile_model(source, target, Path(work), TRACE),
+            _compile_model(source, target, work, TRACE),
             *(f"-L{part}" for part in target.folders),
             *script,
             *target.link_flags,
@@ -79,16 +80,16 @@ def model_flash_bytes(bundle: Path) -> int | None:
         check_compiler(target)
     except InputError:
         return None
-    with tempfile.TemporaryDirectory() as folder:
-        return _sizes(target, _compile_model(source, target, Path(folder)))[0]
+    with scratch_folder() as folder:
+        return _sizes(target, _compile_model(source, target, folder))[0]
 
 
 def check_compiler(board: Board) -> str:
     """Its version, once it has linked an empty program: the C library is a package of its own."""
     compiler = board.find_compiler()
     empty = ["-include", "string.h", "-x", "c", os.devnull, "-nostartfiles", "-lm"]
-    with tempfile.TemporaryDirectory() as folder:
-        done = _attempt(compiler, *board.flags, *empty, *board.link_flags, "-o", Path(folder, ELF))
+    with scratch_folder() as folder:
+        done = _attempt(compiler, *board.flags, *empty, *board.link_flags, "-o", folder / ELF)
     if done.returncode:
         cause = next((line for line in done.stderr.splitlines() if "error" in line), done.stderr)
         raise InputError(
@@ -134,9 +135,12 @@ def _shortfall(usage: str, region: str, excess: int) -> str:
 
 def _attempt(*command: object) -> subprocess.CompletedProcess[str]:
     words = [str(word) for word in command]
-    return subprocess.run(
+    done = subprocess.run(
         words, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S
     )
+    if os.strerror(errno.ENOSPC) in done.stderr:
+        raise InputError("The compiler found a disk full. Make room in TMPDIR and at the output.")
+    return done
 
 
 def _run(*command: object) -> str:

@@ -1,7 +1,6 @@
 """The float reference: an ONNX model on ONNX Runtime."""
 
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ import onnxruntime
 
 from axle_core.arrays import Array
 from axle_core.errors import InputError
+from axle_core.scratch import scratch_folder
 from axle_export.graph import MAX_OPERATORS, MAX_TENSOR_VALUES
 from axle_export.onnx_import.layout import channels_last
 from axle_export.onnx_import.padding import spell_out_padding
@@ -58,8 +58,8 @@ class FloatModel:
         """The graph with constants and batch norms folded, and the shape of every tensor."""
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        with tempfile.TemporaryDirectory() as folder, self._blaming_the_file():
-            options.optimized_model_filepath = str(Path(folder, "simplified.onnx"))
+        with scratch_folder(room=2 * self.proto.ByteSize()) as folder, self._blaming_the_file():
+            options.optimized_model_filepath = str(folder / "simplified.onnx")
             self._open(options)
             model = onnx.load(options.optimized_model_filepath)
             return onnx.shape_inference.infer_shapes(model).graph

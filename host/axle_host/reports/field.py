@@ -12,6 +12,7 @@ def reading_line(reading: dict[str, Any]) -> Report:
     words += [f"ALARM: {_alarm(reading)}"] * bool(reading["alarm"])
     words += [f"sensor {reading['sensor']}"] * (reading["sensor"] != "sound")
     words += ["its flash has FAILED"] * (reading["storage"] == "failed")
+    words += ["its flash is of newer firmware: nothing is saved"] * (reading["storage"] == "newer")
     words.append("{windows:,} windows, {lost_windows:,} lost".format(**reading))
     if reading["reset"].startswith(("a fault", "watchdog")):
         words.append("reset {uptime_s:,} s ago by {reset}".format(**reading))
