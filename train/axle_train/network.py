@@ -66,11 +66,8 @@ class SoftThreshold(nn.Module):
         magnitudes = features.abs()
         mean = magnitudes.mean(dim=(2, 3))
         threshold: Tensor = (mean * self.share(mean))[:, :, None, None]
-        if self.training:
-            shrunk: Tensor = self.rounded(magnitudes) - self.rounded(threshold, magnitudes)
-            return features.detach().sign() * shrunk.relu()
-        # The same function, slower to differentiate, but exact in int8: all on one scale.
-        return features - torch.maximum(torch.minimum(features, threshold), -threshold)
+        shrunk: Tensor = self.rounded(magnitudes) - self.rounded(threshold, magnitudes)
+        return features.detach().sign() * shrunk.relu()
 
 
 class Block(nn.Module):

@@ -55,9 +55,12 @@ def _aligned(operand: Array, result: Array, stored: tuple[int, ...]) -> Array:
     return spread
 
 
+def _mapped(builder: Builder, kind: type[Operator], x: Value, **settings: Any) -> Value:
+    return Value(builder.add(kind, [x.tensor], x.tensor.shape, **settings), x.places)
+
+
 def _unary(kind: type[Operator], node: Node, **settings: Any) -> Value:
-    tensor = node.source.tensor
-    return Value(node.builder.add(kind, [tensor], tensor.shape, **settings), node.source.places)
+    return _mapped(node.builder, kind, node.source, **settings)
 
 
 def _lookup(function: Callable[[Array], Array], node: Node) -> Value:
@@ -89,14 +92,14 @@ def _batch_norm(node: Node) -> Value:
 
 
 def _soft_threshold(node: Node) -> Value:
-    """x - clamp(x, -t, t), which needs no rounding."""
+    """relu(x - t) - relu(-t - x), in which t keeps a finer scale than x."""
     builder, (x, threshold) = node.builder, node.inputs
     if (fixed := node.constants.get(node.proto.input[1])) is None:
         floor = scaled(builder, threshold, -1)
     else:
         floor = builder.constant(-fixed)
-    clamped = combined(builder, Maximum, combined(builder, Minimum, x, threshold), floor)
-    return combined(builder, Subtract, x, clamped)
+    arms = (combined(builder, Subtract, *pair) for pair in ((x, threshold), (floor, x)))
+    return combined(builder, Subtract, *(_mapped(builder, Relu, arm) for arm in arms))
 
 
 def _clip(node: Node) -> Value:
