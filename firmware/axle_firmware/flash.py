@@ -11,7 +11,7 @@ from pyocd.core.session import Session
 from pyocd.flash.loader import MemoryLoader
 from pyocd.probe.aggregator import DebugProbeAggregator
 from pyocd.target import TARGET
-from usb.core import USBError  # type: ignore[import-untyped]
+from usb.core import USBError
 
 from axle_core.errors import CheckError, InputError
 from axle_firmware.board import Board

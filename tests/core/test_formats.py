@@ -133,7 +133,7 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     write_parquet(tmp_path / "a.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     monkeypatch.delitem(sys.modules, f"{readers.__name__}.parquet", raising=False)
-    with pytest.raises(InputError, match=r"pip install '.\[parquet\]'"):
+    with pytest.raises(InputError, match=r"`parquet` is missing.*pip install 'pyarrow"):
         read_recording(tmp_path / "a.parquet")
 
 

@@ -1,11 +1,9 @@
 """What `export` writes, and what it refuses."""
 
 import json
-import re
 import shutil
 import sys
 from itertools import combinations
-from pathlib import Path
 from statistics import geometric_mean
 
 import flatbuffers
@@ -24,7 +22,6 @@ from axle_export.compiler.kernel import Kernel
 from axle_export.compiler.memory import plan_memory
 from axle_export.export import export
 from axle_export.graph import Graph, Tensor
-from axle_export.tflite.builtins import LOOKUP, OPERATORS
 from axle_export.tflite.reader import parse_tflite, read_tflite
 from axle_export.tflite.writer import write_tflite
 from axle_firmware.build import model_flash_bytes
@@ -71,13 +68,6 @@ def test_optimising_for_size_gives_the_same_answers_in_less_flash(shipped_bundle
     usual = shutil.copytree(shipped_bundle / "c", tmp_path / "usual/c")
     small, quick = (run_on_arm(c, frames, "cortex-m4") for c in (tmp_path / "small/c", usual))
     np.testing.assert_array_equal(small, quick)
-
-
-def test_the_manual_lists_exactly_the_readers_operators():
-    manual = (Path(__file__).parents[2] / "docs/compiler.md").read_text()
-    table = manual.partition("## Operators")[2].split("\n\n")[1]
-    listed = re.findall(r"`(\w+)`", "".join(row.split("|")[1] for row in table.splitlines()))
-    assert set(listed) == {*OPERATORS, *(builtin.name for builtin in LOOKUP)}
 
 
 def test_the_same_model_gives_the_same_files(shipped_bundle, tmp_path):

@@ -183,3 +183,12 @@ def test_a_recording_that_is_larger_than_the_memory_allowed_is_read(tmp_path):
     done = run(command, tmp_path, limit(resource.RLIMIT_FSIZE, 1 << 20))
     assert "(TMPDIR) cannot be written" in done.stderr
     (tmp_path / "long.npy").unlink()
+
+
+def test_onnx_runtime_keeps_no_telemetry(tmp_path, monkeypatch):
+    """With it on, it leaves an identifier and a queue of events in these folders."""
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    (home := tmp_path / "home").mkdir()
+    folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "TMPDIR"], str(home))
+    done = run([AXLENODE, "export", "--int8", "--out", "bundle"], tmp_path, **folders)
+    assert done.returncode == 0 and contents(home) == {}

@@ -10,6 +10,7 @@ from pathlib import Path
 from axle_core.arrays import Array
 from axle_core.columns import without_false_units
 from axle_core.errors import InputError
+from axle_core.extras import missing_extra
 from axle_core.readers.base import Table
 
 # Each is imported when a file needs it: together their libraries take over a second.
@@ -40,9 +41,7 @@ def open_tables(path: Path) -> Iterator[list[Table]]:
         extra = EXTRAS.get(str(error.name).split(".")[0])
         if extra is None:
             raise
-        raise InputError(
-            f"{path} needs the extra `{extra}`. Run: pip install '.[{extra}]'"
-        ) from error
+        raise InputError(f"{path}: {missing_extra(extra)}") from error
     with ExitStack() as stack:
         with _blaming(path):
             tables = reader.tables(path, stack)

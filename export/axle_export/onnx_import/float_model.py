@@ -26,6 +26,8 @@ UNSOUND_OPTIMIZERS = [
     "Pad_Fusion",  # turns zeros before a max pool into its own padding, which is minus infinity
 ]
 
+onnxruntime.disable_telemetry_events()  # for a program that imported it before axlenode
+
 
 class FloatModel:
     def __init__(self, path: Path) -> None:
