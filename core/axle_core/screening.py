@@ -13,6 +13,7 @@ SPEED_MARGIN = 1.25
 # A wheel that rolls rings on the track and in its own modes, all within this band.
 BAND_HZ = (25, 400)
 SWAY_HZ = (0.5, 400)
+BELOW_FROM_HZ, BELOW_SHARE = 5, 0.5
 QUIETEST_G = 0.015
 PARTS_OF_THE_BAND = 8
 FLAT_WITHIN_DB, FILTERED_WITHIN_DB = 4.5, 3.3
@@ -74,6 +75,7 @@ class Bins(NamedTuple):
     """The roles of a window's frequencies."""
 
     in_band: Array
+    below: Array
     hums: list[Array]
     """For each mains frequency, those near its harmonics."""
     parts: Array
@@ -86,7 +88,8 @@ class Bins(NamedTuple):
         hums = [_near_harmonics(hertz, mains) for mains in MAINS_HZ]
         rest = np.flatnonzero(in_band & ~np.any(hums, axis=0))
         whole = rest[: len(rest) - len(rest) % PARTS_OF_THE_BAND]
-        return cls(in_band, hums, whole.reshape(PARTS_OF_THE_BAND, -1))
+        below = (hertz >= BELOW_FROM_HZ) & (hertz < band_hz[0])
+        return cls(in_band, below, hums, whole.reshape(PARTS_OF_THE_BAND, -1))
 
 
 def _by_spectrum(
@@ -96,14 +99,17 @@ def _by_spectrum(
     # The taper is short, so that an impact near an edge still counts.
     taper = np.minimum(np.hanning(length) * 8, 1).astype(np.float32)
     power = 2 * np.square(np.abs(np.fft.rfft(windows * taper)) / length)
-    in_band, hums, bins = Bins.of(length, rate_hz, band_hz)
+    in_band, below, hums, bins = Bins.of(length, rate_hz, band_hz)
     parts = power[..., bins].sum(axis=3)
+    starts_high = (
+        power[..., below].sum(2) * bins.shape[1] > BELOW_SHARE * parts[..., 0] * below.sum()
+    )
     sums = np.cumsum(power, axis=2)
     strongest = (sums[..., TONE_BINS:] - sums[..., :-TONE_BINS]).max(axis=2)
     hum = np.max([power[..., near].sum(axis=2) for near in hums], axis=0)
     return [
         (Doubt.TOO_QUIET, power[..., in_band].sum(axis=2) < QUIETEST_G**2),
-        (Doubt.ONLY_NOISE, _is_noise(10 * np.log10(parts + 1e-20))),
+        (Doubt.ONLY_NOISE, _is_noise(10 * np.log10(parts + 1e-20), starts_high)),
         (Doubt.ONE_TONE, np.maximum(strongest / TONE_SHARE, hum / HUM_SHARE) > sums[..., -1]),
     ]
 
@@ -113,9 +119,13 @@ def _near_harmonics(hertz: Array, base_hz: float) -> Array:
     return near
 
 
-def _is_noise(parts_db: Array) -> Array:
-    """Level throughout, or level at first and then falling, as behind a logger's filter."""
+def _is_noise(parts_db: Array, starts_high: Array) -> Array:
+    """Level throughout, or falling from a level start or from below the band, as behind a filter.
+
+    A rolling wheel's spectrum may fall throughout the band too, but first rises to it.
+    """
     rise = (parts_db - np.minimum.accumulate(parts_db, axis=2)).max(axis=2)
-    filtered = np.maximum(np.ptp(parts_db[..., : PARTS_OF_THE_BAND // 2], axis=2), rise)
-    noise: Array = (np.ptp(parts_db, axis=2) < FLAT_WITHIN_DB) | (filtered < FILTERED_WITHIN_DB)
+    starts_level = np.ptp(parts_db[..., : PARTS_OF_THE_BAND // 2], axis=2) < FILTERED_WITHIN_DB
+    filtered = (starts_level | starts_high) & (rise < FILTERED_WITHIN_DB)
+    noise: Array = (np.ptp(parts_db, axis=2) < FLAT_WITHIN_DB) | filtered
     return noise

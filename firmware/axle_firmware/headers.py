@@ -99,7 +99,7 @@ def _watch_constants(card: ModelCard) -> dict[str, str]:
 def _roles(signal: Signal, band_hz: tuple[float, float]) -> Array:
     """Each frequency's, as `screening.c` reads them."""
     bins = screening.Bins.of(signal.window, signal.rate_hz, band_hz)
-    roles: Array = [16, 32, 64] @ np.array([bins.in_band, *bins.hums])
+    roles: Array = [16, 32, 64, 128] @ np.array([bins.in_band, *bins.hums, bins.below])
     roles[bins.parts] += np.arange(1, len(bins.parts) + 1)[:, None]
     return roles
 

@@ -93,6 +93,7 @@ def test_screening_is_that_of_diagnose(node):
     noise, seconds = rng.normal(0, 30, real.shape), np.arange(signal.window) / signal.rate_hz
     tones = np.sin(2 * np.pi * rng.choice([50, 120, 173], (len(real), 1, 1)) * seconds)
     kinds = [real, real / 100, real * 30, noise, lfilter(*butter(4, 0.3), noise)]
+    kinds += [lfilter(*butter(order, 0.1), 3 * noise) for order in (1, 2)]
     kinds += [noise + tones * np.geomspace(10, 3000, len(real))[:, None, None], real / 8 + noise]
     frames = np.vstack([signal.refilled(bundle.frames(), windows * 1.0) for windows in kinds])
     speeds = rng.choice([np.nan] * 9 + [0, 8, 100, 900], len(frames))

@@ -109,6 +109,8 @@ def test_gravity_polarity_and_the_unit_change_no_verdict(wheel, tmp_path):
         (lambda z: HUM + 0.8 * HUM**3 + 0.1 * NOISE, IN_G, "single tone"),
         (lambda z: 0.1 * HUM + 0.1 * NOISE, IN_G, "only noise"),
         (lambda z: lfilter(*butter(6, 0.3), 0.1 * NOISE), IN_G, "only noise"),
+        (lambda z: lfilter(*butter(2, 0.1), NOISE), IN_G, "only noise"),
+        (lambda z: lfilter([0.05], [1, -0.999], NOISE), IN_G, "only noise"),
         (lambda z: np.r_[z[:20_000], np.zeros(100_000)], IN_G, "dead sensor"),
         (lambda z: np.r_[z, np.zeros(10_000)], IN_G, "dead sensor"),
     ],

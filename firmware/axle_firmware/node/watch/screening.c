@@ -8,7 +8,7 @@
 enum { BINS = FRONT_WINDOW / 2 + 1, PARTS = WATCH_PARTS_OF_THE_BAND };
 
 /* Each bin's role, for a vertical and a lateral channel: its part of the band from 1, and flags. */
-enum { PART = 15, IN_BAND = 16, HUM_50 = 32, HUM_60 = 64 };
+enum { PART = 15, IN_BAND = 16, HUM_50 = 32, HUM_60 = 64, BELOW = 128 };
 static const uint8_t roles[WATCH_AXES][BINS] = WATCH_BIN_ROLES;
 
 /* In place, from values in the order of reversed bits. */
@@ -31,7 +31,7 @@ static void transform(float *real, float *imaginary)
     }
 }
 
-static bool is_noise(const float *parts)
+static bool is_noise(const float *parts, bool starts_high)
 {
     float least = parts[0], most = parts[0], rise = 1, first_half = 1;
     for (int part = 1; part < PARTS; part++) {
@@ -39,7 +39,9 @@ static bool is_noise(const float *parts)
         rise = fmaxf(rise, parts[part] / least);
         if (part == PARTS / 2 - 1) first_half = most / least;
     }
-    return most / least < WATCH_FLAT_WITHIN || fmaxf(first_half, rise) < WATCH_FILTERED_WITHIN;
+    const bool starts_level = first_half < WATCH_FILTERED_WITHIN;
+    const bool filtered = (starts_level || starts_high) && rise < WATCH_FILTERED_WITHIN;
+    return most / least < WATCH_FLAT_WITHIN || filtered;
 }
 
 /* A set of doubts, each as its bit. */
@@ -47,11 +49,14 @@ static unsigned by_spectrum(struct screening *work, const uint8_t *role)
 {
     float *const sums = work->real;
     float parts[1 + PARTS] = {0}, band = 0, hum_50 = 0, hum_60 = 0, total = 0, strongest = 0;
+    float below = 0, bins_below = 0, bins_in_a_part = 0;
     transform(work->real, work->imaginary);
     for (int bin = 0; bin < BINS; bin++) {
         const float x = work->real[bin] / FRONT_WINDOW, y = work->imaginary[bin] / FRONT_WINDOW;
         const float power = 2 * (x * x + y * y);
         parts[role[bin] & PART] += power;
+        if ((role[bin] & PART) == 1) bins_in_a_part++;
+        if (role[bin] & BELOW) below += power, bins_below++;
         if (role[bin] & IN_BAND) band += power;
         if (role[bin] & HUM_50) hum_50 += power;
         if (role[bin] & HUM_60) hum_60 += power;
@@ -62,7 +67,8 @@ static unsigned by_spectrum(struct screening *work, const uint8_t *role)
     const bool is_tone =
         strongest > WATCH_TONE_SHARE * total || fmaxf(hum_50, hum_60) > WATCH_HUM_SHARE * total;
     if (band < WATCH_QUIETEST_G * WATCH_QUIETEST_G) return 1u << DOUBT_TOO_QUIET;
-    return is_noise(parts + 1) << DOUBT_ONLY_NOISE | is_tone << DOUBT_ONE_TONE;
+    const bool starts_high = below * bins_in_a_part > WATCH_BELOW_SHARE * parts[1] * bins_below;
+    return is_noise(parts + 1, starts_high) << DOUBT_ONLY_NOISE | is_tone << DOUBT_ONE_TONE;
 }
 
 static unsigned by_channel(struct screening *work, const int16_t *counts, const uint8_t *role)
