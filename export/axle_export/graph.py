@@ -83,6 +83,11 @@ class Tensor:
         check_shape(self.shape)
 
     @property
+    def title(self) -> str:
+        """TensorFlow's converter joins the names of all that it fused, the last layer's first."""
+        return self.name.partition(";")[0]
+
+    @property
     def size(self) -> int:
         return math.prod(self.shape)
 

@@ -65,7 +65,7 @@ class Reference:
         return np.concatenate(levels)
 
     def layer_name(self, index: int) -> str:
-        return self.layers[index].name if index in self.layers else f"tensor {index}"
+        return self.layers[index].title if index in self.layers else f"tensor {index}"
 
     def dequantize(self, int8_outputs: Array) -> Array:
         pairs = zip(self.graph.outputs, _split(int8_outputs, self.graph.outputs), strict=True)

@@ -90,7 +90,7 @@ def compile_graph(
     suffixes = [".h", ".c", "_weights.h", *(["_kernels.S"] if routines else [])]
     files = {name + suffix: render("model" + suffix, **values) for suffix in suffixes}
     layers = [
-        Layer(k.title, "+".join(op.kind for op in g), g[-1].macs, ram, flash, round(k.cost))
+        Layer(k.output.title, "+".join(op.kind for op in g), g[-1].macs, ram, flash, round(k.cost))
         for g, k, ram, flash in zip(
             groups, kernels, plan.live_bytes, flash_shares(kernels), strict=True
         )

@@ -52,11 +52,6 @@ class Kernel:
     c_bytes: int = 100
     """Estimated, of what its definition compiles to."""
 
-    @property
-    def title(self) -> str:
-        """TensorFlow's converter joins the names of all that it fused, the last layer's first."""
-        return self.output.name.partition(";")[0]
-
     @cached_property
     def flash_bytes(self) -> int:
         constants = sum(constant.values.nbytes for constant in self.constants)
