@@ -41,7 +41,7 @@ class Int8Model:
             trained = Model.open(folder)
             card, float_path = trained.card, trained.network_path
             if card.format_version == 1:  # which stored no int8 form
-                from axle_export.export import trained_tflite
+                from axle_export.conversion import trained_tflite  # loads ONNX Runtime
 
                 return cls(card, trained_tflite(trained), float_path)
         tflite = load_tflite(folder / bundle.TFLITE)

@@ -15,7 +15,7 @@ from axle_core.hints import Hints
 from axle_core.model import EpochResult, Model, ModelCard, Scores, Sizing, Training
 from axle_core.outputs import file_sha256, output_folder, reading
 from axle_core.progress import log
-from axle_export.export import trained_tflite
+from axle_export.conversion import trained_tflite
 from axle_train.calibration import WIDE_INTERVAL, alarm_probability, fit_sharpness, size_interval
 from axle_train.checkpoint import Checkpoint
 from axle_train.evaluation.outcomes import Outcomes
