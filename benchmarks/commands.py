@@ -83,8 +83,11 @@ def run_here(started: float, arguments: list[str]) -> None:
 
     def run() -> None:
         with Path(os.devnull).open("w") as nowhere, contextlib.redirect_stdout(nowhere):
-            if axlenode(arguments, standalone_mode=False):
-                sys.exit(f"{arguments} failed")
+            try:
+                axlenode(arguments)
+            except SystemExit as end:
+                if end.code:
+                    raise
 
     run()
     first, users = time.time() - started, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)

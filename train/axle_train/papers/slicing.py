@@ -1,17 +1,20 @@
 """Paper 2's slices: two-step K-Means cuts each revolution into a `fault` and a `normal` part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import find_peaks, hilbert
 
 from axle_core.arrays import Array
+from axle_core.compiled import compiled
 
 SEGMENT_S, SEGMENT_REVOLUTIONS = 0.5, 3  # the paper's records, or more where the train is slow
 PEAK_SPACING = 0.8  # of a revolution; else the largest values would all be one impact's
 LEAD = 1 / 16  # of a revolution, kept before its peak
 SHORTEST_REVOLUTION = 12
+REVOLUTIONS_AT_ONCE = 1024
 
 
 class Slice(NamedTuple):
@@ -25,17 +28,19 @@ class Slice(NamedTuple):
     envelope_share: float
 
 
+@compiled
 def two_means(values: Array) -> Array:
     """Which values are in the upper of two clusters. In one dimension K-Means is exact."""
     ordered = np.sort(values)
     if len(ordered) < 2 or ordered[0] == ordered[-1]:
-        return np.ones(len(values), bool)
+        return np.ones(len(values), np.bool_)
     below = np.arange(1, len(ordered))
     separation = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * below[::-1])
     upper: Array = values > ordered[separation.argmax()]
     return upper
 
 
+@compiled
 def outliers(values: Array) -> tuple[Array, Array]:
     """The places of the large values above the rest, and of those below."""
     upper = two_means(values)
@@ -53,6 +58,13 @@ def cut_revolution(values: Array) -> tuple[slice, slice]:
 
 def find_slices(values: Array, rate_hz: float, revolution: float) -> Iterator[Slice]:
     """`values` are in g, and a `revolution` in samples."""
+    revolutions = _revolutions(values, rate_hz, revolution)
+    while batch := list(islice(revolutions, REVOLUTIONS_AT_ONCE)):
+        yield from _describe(*zip(*batch, strict=True))
+
+
+def _revolutions(values: Array, rate_hz: float, revolution: float) -> Iterator[tuple[int, Array]]:
+    """Each with its start."""
     length, lead = round(revolution), round(LEAD * revolution)
     step = max(round(SEGMENT_S * rate_hz), SEGMENT_REVOLUTIONS * length)
     for offset in range(0, len(values) - length + 1, step):
@@ -60,7 +72,7 @@ def find_slices(values: Array, rate_hz: float, revolution: float) -> Iterator[Sl
         segment -= segment.mean()
         for start in _impacts(segment[:step], revolution) - lead:
             if 0 <= start <= len(segment) - length:
-                yield from _describe(segment[start : start + length], offset + int(start))
+                yield offset + int(start), segment[start : start + length]
 
 
 def _impacts(segment: Array, revolution: float) -> Array:
@@ -70,26 +82,29 @@ def _impacts(segment: Array, revolution: float) -> Array:
     return np.sort(peaks[np.argsort(-signed[peaks])[: round(len(segment) / revolution)]])
 
 
-def _describe(revolution: Array, offset: int) -> Iterator[Slice]:
-    fault, normal = cut_revolution(revolution)
-    # For its envelope share, the normal part is cut again in the same way.
-    for part, span, whole in (("fault", fault, revolution), ("normal", normal, revolution[normal])):
-        values = revolution[span]
-        loud, calm = (_mean_envelope_spectrum(whole[cut]) for cut in cut_revolution(whole))
-        yield Slice(
-            offset + int(span.start),
-            offset + int(span.stop),
-            part,
-            float(values.mean()),
-            _mean_spectrum(values),
-            _mean_envelope_spectrum(values),
-            (loud - calm) / loud if loud else 0.0,
-        )
+def _describe(starts: Sequence[int], revolutions: Sequence[Array]) -> Iterator[Slice]:
+    cuts, pieces = list(map(cut_revolution, revolutions)), list[Array]()
+    for revolution, (fault, normal) in zip(revolutions, cuts, strict=True):
+        # For its envelope share, the normal part is cut again in the same way.
+        calm = revolution[normal]
+        pieces += [revolution[fault], calm, *(calm[cut] for cut in cut_revolution(calm))]
+    features = _features(pieces).reshape(len(cuts), 4, -1).tolist()
+    for start, spans, rows in zip(starts, cuts, features, strict=True):
+        for number, (part, span) in enumerate(zip(("fault", "normal"), spans, strict=True)):
+            loud, quiet = rows[2 * number][-1], rows[2 * number + 1][-1]
+            ends, share = (
+                (start + int(span.start), start + int(span.stop)),
+                loud and 1 - quiet / loud,
+            )
+            yield Slice._make((*ends, part, *rows[number], share))
 
 
-def _mean_spectrum(values: Array) -> float:
-    return float(np.abs(np.fft.fft(values)).mean() / len(values))
-
-
-def _mean_envelope_spectrum(values: Array) -> float:
-    return _mean_spectrum(np.abs(hilbert(values)))
+def _features(pieces: Sequence[Array]) -> Array:
+    """Each one's mean, mean spectrum and mean envelope spectrum. Those of a length go together."""
+    lengths, features = np.array(list(map(len, pieces))), np.empty((len(pieces), 3))
+    for length in np.unique(lengths):
+        places = np.flatnonzero(lengths == length)
+        alike = np.array([pieces[place] for place in places.tolist()])
+        spectra = np.abs(np.fft.fft([alike, np.abs(hilbert(alike))])).mean(axis=2) / length
+        features[places] = np.column_stack([alike.mean(axis=1), *spectra])
+    return features
