@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 import dask
 from dask.system import CPU_COUNT
+from threadpoolctl import ThreadpoolController
 
 from axle_core.abandoning import run_until
 from axle_core.errors import InputError
@@ -55,11 +56,13 @@ def _on_threads(
     tasks: Iterator[Callable[[], Result]], threads: int
 ) -> Generator[Result, None, None]:
     """Threads open no port, and need no `__main__` guard in the caller's script."""
-    abandoned = Event()
+    abandoned, libraries = Event(), ThreadpoolController()
     delayed = (dask.delayed(partial(run_until, abandoned, task))() for task in tasks)
     try:
         while wave := list(islice(delayed, TASKS_PER_THREAD * threads)):
-            yield from dask.compute(*wave, scheduler="threads", num_workers=threads)
+            with libraries.limit(limits=1, user_api="blas"):  # its own threads would crowd out ours
+                results = dask.compute(*wave, scheduler="threads", num_workers=threads)
+            yield from results
     finally:
         abandoned.set()
 

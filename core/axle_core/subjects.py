@@ -36,6 +36,10 @@ class Subject:
     """The recording's length, with what is unsound."""
     defects: list[str]
 
+    @property
+    def windows(self) -> int:
+        return sum(len(stretch.speeds_kmh) for stretch in self.stretches)
+
     def loss(self, signal: Signal) -> Loss:
         sound_s = sum(map(len, self.stretches)) / signal.rate_hz
         at_end_s = self.stretches[-1].remaining_s if self.stretches else self.seconds

@@ -1,7 +1,8 @@
 """A trained model's answers on the host, in int8 or in float, without torch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +17,10 @@ from axle_core.progress import progress
 from axle_core.screening import screen
 from axle_core.subjects import Subject
 from axle_core.verdict import WindowScores
+from axle_export.graph import Graph, Shortcuts
 from axle_export.tflite.reader import load_tflite, parse_tflite
+
+FEWEST_FRAMES = 32  # in a call whose own cost is small beside theirs
 
 Network = Callable[[Array], list[Array]]
 """From frames to each output, [frames, values]."""
@@ -53,10 +57,7 @@ class Int8Model:
 
     def network(self) -> Network:
         """Its outputs are the node's, to the byte."""
-        from axle_export.shortcuts import find_shortcuts  # numba takes a while to import
-
-        graph = parse_tflite(self.tflite, "The model")
-        shortcuts = find_shortcuts(graph)
+        graph, shortcuts = _prepared(self.tflite)
 
         def run(frames: Array) -> list[Array]:
             outputs = graph.run([self.card.signal.int8_input(frames)], shortcuts)
@@ -75,24 +76,50 @@ class Int8Model:
         ]
 
 
+@lru_cache(4)
+def _prepared(tflite: bytes) -> tuple[Graph, Shortcuts]:
+    """It costs as much as judging a minute of signal, and an archive may have many short files."""
+    from axle_export.shortcuts import find_shortcuts  # numba takes a while to import
+
+    graph = parse_tflite(tflite, "The model")
+    return graph, find_shortcuts(graph)
+
+
 def score(
-    card: ModelCard, network: Network, subject: Subject, show_progress: bool = False
-) -> WindowScores:
-    """Every window of a subject that has one."""
-    signal, stretches, outputs, doubts = card.signal, subject.stretches, [], []
+    card: ModelCard, network: Network, subjects: Sequence[Subject], title: str | None = None
+) -> list[WindowScores]:
+    """Every window of subjects that have one. Short ones share a call of the network.
+
+    With a `title` it shows its progress.
+    """
+    signal, stretches = card.signal, [part for subject in subjects for part in subject.stretches]
     speeds_kmh, done = np.concatenate([stretch.speeds_kmh for stretch in stretches]), 0
-    batches: Iterator[Array] = (frames for part in stretches for frames in part.frames(signal))
-    if show_progress:
-        batches = progress(batches, f"Windows of {subject.name}", len(speeds_kmh), len)
+    batches = _joined(frames for part in stretches for frames in part.frames(signal))
+    if title:
+        batches = progress(batches, title, len(speeds_kmh), len)
+    results = []
     for frames in batches:
-        outputs.append(network(frames))
-        doubts.append(screen(card, frames, speeds_kmh[done : done + len(frames)]))
+        doubts = screen(card, frames, speeds_kmh[done : done + len(frames)])
+        results.append([doubts, *network(frames)])
         done += len(frames)
+    ends = np.cumsum([subject.windows for subject in subjects[:-1]], dtype=int)
+    columns = (np.split(np.concatenate(column), ends) for column in zip(*results, strict=True))
+    return [_scores(card, *row) for row in zip(subjects, *columns, strict=True)]
+
+
+def _joined(batches: Iterator[Array]) -> Iterator[Array]:
+    for batch in batches:
+        while len(batch) < FEWEST_FRAMES and (more := next(batches, None)) is not None:
+            batch = np.concatenate([batch, more])
+        yield batch
+
+
+def _scores(
+    card: ModelCard, subject: Subject, doubts: Array, logits: Array, *sizes: Array
+) -> WindowScores:
     starts = [
-        part.start_s + np.arange(len(part.speeds_kmh)) * signal.window_s for part in stretches
+        part.start_s + np.arange(len(part.speeds_kmh)) * card.signal.window_s
+        for part in subject.stretches
     ]
-    logits, *sizes = map(np.concatenate, zip(*outputs, strict=True))
     sizes_mm = sizes[0][:, 0] * card.sizing.unit_mm if card.sizing else None
-    return WindowScores(
-        np.concatenate(starts), logits, sizes_mm, np.concatenate(doubts), subject.loss(signal)
-    )
+    return WindowScores(np.concatenate(starts), logits, sizes_mm, doubts, subject.loss(card.signal))

@@ -270,3 +270,15 @@ def test_the_report_is_one_file_whose_figures_are_scikit_learns(tmp_path):
     )
     page = (tmp_path / "r.html").read_text()
     assert page.count('src="data:image/png') == 7 == page.count("src=") and "href" not in page
+
+
+def test_short_files_that_are_scored_together_keep_their_own_results(wheel, tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(24):
+        start, length = rng.integers(90_000), rng.choice([900, 2100, 5000, 9000, 30_000])
+        np.save(tmp_path / f"{number:02}.npy", wheel[number % 2][start : start + length])
+    (tmp_path / "07.npy").write_text("torn")
+    together = [d.fields() for d in diagnose([tmp_path], hints=IN_G)]
+    alone = [diagnose([path], hints=IN_G)[0].fields() for path in sorted(tmp_path.iterdir())]
+    assert together == alone
+    assert {d["verdict"] for d in together} == {"healthy", "flat", "unknown"}

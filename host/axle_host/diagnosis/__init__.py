@@ -1,8 +1,8 @@
 """A verdict for every wheel in recordings, data sets or a fleet's archive."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from axle_core.subjects import (
     vertical_channels,
 )
 from axle_core.verdict import UNKNOWN, Finding, judge
-from axle_export.scoring import Int8Model, Network, score
+from axle_export.scoring import FEWEST_FRAMES, Int8Model, score
 from axle_host.diagnosis.result import Diagnosis
 
 SLOWEST_LOGGER_HZ = 1000  # that the simulator has
@@ -116,12 +116,31 @@ def _diagnose_groups(
     alone: bool,
     jobs: list[tuple[Path, list[list[Entry]]]],
 ) -> list[Diagnosis]:
-    """A file is read once for all models. Those after the first pass over what is not for them.
+    """A task that is `alone` shows its own progress."""
+    diagnoses: list[Diagnosis] = []
+    waiting: list[tuple[Int8Model, Subject]] = []
 
-    A task that is `alone` shows its own progress.
-    """
-    networks = [cache(model.network) for model in models]
-    diagnoses = []
+    def judge_those_waiting() -> None:
+        for model, cases in groupby(waiting, lambda case: case[0]):
+            diagnoses.extend(_judge(model, [subject for _, subject in cases], limits, alone))
+        waiting.clear()
+
+    for case in _read(models, hints, jobs):
+        if isinstance(case, Diagnosis):
+            judge_those_waiting()
+            diagnoses.append(case)
+        else:
+            waiting.append(case)
+            if sum(subject.windows for _, subject in waiting) >= FEWEST_FRAMES:
+                judge_those_waiting()
+    judge_those_waiting()
+    return diagnoses
+
+
+def _read(
+    models: list[Int8Model], hints: Hints, jobs: list[tuple[Path, list[list[Entry]]]]
+) -> Iterator[tuple[Int8Model, Subject] | Diagnosis]:
+    """A file is read once for all models. Those after the first pass over what is not for them."""
     readers = ((RowReader(folder, chain(*groups), hints), groups) for folder, groups in jobs)
     for reader, group in ((reader, group) for reader, groups in readers for group in groups):
         placed: list[Placed] = []
@@ -129,32 +148,27 @@ def _diagnose_groups(
             try:
                 placed += read_channels(reader, entry)
             except (InputError, OSError) as error:
-                diagnoses.append(_unreadable(reader.folder, entry, models[0].card, error))
+                yield _unreadable(reader.folder, entry, models[0].card, error)
         # Nobody asked for the later models, so bare columns are not taken for an axle's.
         has_sides = any(side_of(entry.side or channel) for (_, channel), entry in placed)
-        suited = list(zip(models, networks, strict=True))[: None if has_sides else 1]
-        for model, network in suited if placed else ():
+        for model in models[: None if has_sides else 1] if placed else ():
+            signal = model.card.signal
             try:
-                diagnoses.extend(
-                    _diagnose_channels(model.card, network, placed, hints, limits, alone)
-                )
+                channels = vertical_channels(placed, hints) if signal.channels == 1 else placed
+                yield from ((model, subject) for subject in subjects_of(channels, signal))
             except InputError as error:
                 if model is models[0]:
-                    diagnoses.append(_unreadable(reader.folder, group[0], model.card, error))
-    return diagnoses
+                    yield _unreadable(reader.folder, group[0], model.card, error)
 
 
-def _diagnose_channels(
-    card: ModelCard,
-    network: Callable[[], Network],
-    placed: list[Placed],
-    hints: Hints,
-    limits: Limits,
-    alone: bool,
+def _judge(
+    model: Int8Model, subjects: list[Subject], limits: Limits, alone: bool
 ) -> Iterator[Diagnosis]:
-    channels = vertical_channels(placed, hints) if card.signal.channels == 1 else placed
-    for subject in subjects_of(channels, card.signal):
-        finding = _unfit(card, subject) or judge(card, score(card, network(), subject, alone))
+    card, title = model.card, f"Windows of {subjects[-1].name}" if alone else None
+    fit = [subject for subject in subjects if not _unfit(card, subject)]
+    scores = iter(score(card, model.network(), fit, title) if fit else ())
+    for subject in subjects:
+        finding = _unfit(card, subject) or judge(card, next(scores))
         action = action_for(card.task, finding, limits)
         yield Diagnosis(
             subject.path, subject.name, card.task, finding, action, subject.entry, subject.defects

@@ -10,7 +10,6 @@ from scipy.stats import rankdata
 
 from axle_core.arrays import Array
 from axle_core.model import HEALTHY, ModelCard, Scores
-from axle_core.progress import progress
 from axle_core.verdict import fault_size_mm, judge, run_probabilities, telling_windows
 from axle_export.scoring import Network, score
 from axle_train.examples import Example
@@ -37,9 +36,10 @@ class Outcomes:
 
     @classmethod
     def of(cls, card: ModelCard, network: Network, examples: Sequence[Example]) -> Self:
-        rows = []
-        for example in progress(examples, "Scoring", len(examples)):
-            scores = score(card, network, example.subject)
+        rows, subjects = [], [example.subject for example in examples]
+        for example, scores in zip(
+            examples, score(card, network, subjects, "Scoring"), strict=True
+        ):
             chosen, sizes_mm = telling_windows(card, scores), scores.sizes_mm
             rows.append(
                 (
