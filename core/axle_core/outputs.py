@@ -16,6 +16,7 @@ from axle_core.stored import check_version
 LEDGER = ".axlenode.json"
 LEDGER_VERSION = 1
 FIRMWARE_IMAGE = "firmware image"  # made from the bundle around it, and replaced with it
+DATA_SET = "data set"  # the start of each such kind
 MAKER = "Made by axlenode"
 
 
@@ -119,6 +120,11 @@ def _scratch_for(destination: Path) -> AbstractContextManager[Path]:
 def written_as(folder: Path) -> str | None:
     """The kind of result that axlenode wrote there, if any."""
     return _read_ledger(folder)[1]
+
+
+def holds_no_recordings(folder: Path) -> bool:
+    """The tables and arrays of axlenode's other results would pass for some."""
+    return not (written_as(folder) or DATA_SET).startswith(DATA_SET)
 
 
 def _hashes(folder: Path) -> dict[str, str]:

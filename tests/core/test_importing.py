@@ -153,3 +153,15 @@ def test_a_data_set_can_grow_but_loses_no_recording(tmp_path):
     assert (entries[0], entries[-1].file, entries[-1].label) == (first, "b.csv", "flat")
     with pytest.raises(InputError, match="overlap"):
         import_recordings([tmp_path], tmp_path / "data", label="flat")
+
+
+def test_adding_a_recording_again_neither_repeats_nor_relabels_it(tmp_path):
+    data, hints = tmp_path / "data", Hints(2000, "g")
+    for seed in range(2):
+        np.save(tmp_path / f"{seed}.npy", np.random.default_rng(seed).normal(size=99))
+    first, second = sorted(tmp_path.glob("*.npy"))
+    import_recordings([first], data, label="healthy", hints=hints)
+    grown = import_recordings([first, data, second], data, label="ok", hints=hints)
+    assert [entry.file for entry in grown.entries] == ["0.npy", "1.npy"]
+    with pytest.raises(InputError, match=r"already, as 0\.npy, with another label"):
+        import_recordings([data, first], data, label="flat", hints=hints)

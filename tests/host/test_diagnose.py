@@ -14,12 +14,14 @@ from scipy.signal import butter, lfilter
 from axle_core.actions import Action, Limits, action_for
 from axle_core.dataset import Entry, write_manifest
 from axle_core.hints import Hints
+from axle_core.importing import import_recordings
 from axle_core.model import SHIPPED
 from axle_core.verdict import Finding
 from axle_export.export import export
 from axle_host.diagnosis import diagnose
 from axle_host.validate import validate
 from axle_train.evaluation import evaluate
+from axle_train.papers.labelling import label
 from axle_train.simulator.campaign import simulate
 from support.tools import axlenode
 
@@ -282,3 +284,25 @@ def test_short_files_that_are_scored_together_keep_their_own_results(wheel, tmp_
     alone = [diagnose([path], hints=IN_G)[0].fields() for path in sorted(tmp_path.iterdir())]
     assert together == alone
     assert {d["verdict"] for d in together} == {"healthy", "flat", "unknown"}
+
+
+def test_our_own_tables_in_an_archive_are_no_recordings(wheel, tmp_path):
+    (archive := tmp_path / "archive").mkdir()
+    for name, speed in (("rolling", 80), ("standing", 0)):
+        table = np.c_[wheel[1][:9000], np.full(9000, speed)]
+        np.savetxt(archive / f"{name}.csv", table, "%g", ",", header="z_g,speed_kmh", comments="")
+    hints = Hints(2000, "g", wheel_radius_m=0.46)
+    assert {row["file"] for row in label(archive, archive / "slices", hints)} == {"rolling.csv"}
+    for _ in range(2):
+        assert len(diagnose([archive], hints=hints, out=archive / "report")) == 2
+    imported = import_recordings([archive], tmp_path / "data", label="flat", hints=hints)
+    assert len(imported.entries) == 2
+
+
+def test_a_diagnosis_of_nothing_leaves_the_earlier_report(wheel, tmp_path):
+    np.save(run := tmp_path / "run.npy", wheel[1][:9000])
+    diagnose([run], hints=IN_G, out=tmp_path / "report")
+    earlier = (tmp_path / "report/diagnoses.csv").read_text()
+    run.write_text("")
+    assert diagnose([run], hints=IN_G, out=tmp_path / "report")[0].is_error
+    assert (tmp_path / "report/diagnoses.csv").read_text() == earlier

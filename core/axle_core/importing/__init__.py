@@ -2,8 +2,9 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -21,14 +22,15 @@ from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.importing.labels import faulty_place, label_cells
 from axle_core.importing.pattern import Match, Pattern
-from axle_core.outputs import file_sha256, output_folder, reading
+from axle_core.outputs import DATA_SET, file_sha256, holds_no_recordings, output_folder, reading
 from axle_core.placement import axis_of
 from axle_core.progress import progress
 from axle_core.recording import read_recording
 from axle_core.scratch import is_scratch
 from axle_core.stored import first_problem
 
-KIND = "data set of recordings"  # which no simulation may replace
+KIND = f"{DATA_SET} of recordings"  # which no simulation may replace
+TRUTH = ("class_name", "flat_depth_mm", "flat_length_mm", "radius_difference_mm")
 
 
 @dataclass
@@ -74,7 +76,9 @@ def import_recordings(
             raise InputError(
                 f"{out} and {path} overlap. Choose an --out apart from what is imported."
             )
+    held = {}
     if out in paths:
+        held = {(file_sha256(out / row.file), row.channel): row for row in read_manifest(out)}
         taken |= {path.name.casefold() for path in out.iterdir()}
     copies: dict[Path, PurePosixPath] = {}
     with output_folder(out, KIND) as folder, reading(*paths):
@@ -85,6 +89,8 @@ def import_recordings(
             for entry in (
                 read_manifest(path) if is_data_set else _read_files(path, root, request, result)
             ):
+                if path != out and _is_held(out, held, root / entry.file, entry):
+                    continue
                 inside = PurePosixPath(entry.file)
                 if inside.is_absolute() or ".." in inside.parts:
                     inside = PurePosixPath(_unused(inside.name, taken))
@@ -115,7 +121,23 @@ def _check_nothing_is_lost(earlier: Path, fresh: Path) -> None:
 
 
 def _recordings_under(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("*") if not is_scratch(file) and is_recording(file))
+    is_ours = cache(holds_no_recordings)
+    files = (file for file in folder.rglob("*") if not (is_scratch(file) or is_ours(file.parent)))
+    return sorted(filter(is_recording, files))
+
+
+def _is_held(
+    out: Path, held: Mapping[tuple[str, str | None], Entry], file: Path, row: Entry
+) -> bool:
+    """Whether the data set that grows has this channel already, with the same truth."""
+    if not held or not (earlier := held.get((file_sha256(file), row.channel))):
+        return False
+    if any(getattr(earlier, name) != getattr(row, name) for name in TRUTH):
+        raise InputError(
+            f"{out} has {file} already, as {earlier.file}, with another label or size. "
+            f"To change that, edit its {MANIFEST}."
+        )
+    return True
 
 
 def _unused(name: str, taken: set[str]) -> str:

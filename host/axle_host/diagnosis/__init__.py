@@ -1,7 +1,7 @@
 """A verdict for every wheel in recordings, data sets or a fleet's archive."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
@@ -12,7 +12,7 @@ from axle_core.dataset import Entry, find_manifest, find_recordings, is_recordin
 from axle_core.errors import InputError
 from axle_core.hints import Hints
 from axle_core.model import SHIPPED, ModelCard
-from axle_core.outputs import output_folder, reading, written_as
+from axle_core.outputs import holds_no_recordings, output_folder, reading
 from axle_core.placement import side_of
 from axle_core.progress import progress
 from axle_core.rows import RowReader
@@ -34,6 +34,10 @@ FILES_PER_TASK = 8
 REPORT = "fleet report"
 
 
+class _NothingReadError(Exception):
+    """It leaves an earlier report in place."""
+
+
 def diagnose(
     paths: Sequence[Path],
     model: Path | None = None,
@@ -47,12 +51,15 @@ def diagnose(
 
     Left out, it is the shipped flat model, and the shipped radius model too for each axle that has
     its four channels. A file that cannot be read gives one `unknown`, and the rest go on.
-    `out` is a folder for a table and an HTML report.
+    `out` is a folder for a table and an HTML report, unless nothing could be read.
     """
-    with output_folder(out, REPORT) if out else nullcontext() as folder, reading(model, *paths):
+    report = output_folder(out, REPORT) if out else nullcontext()
+    with suppress(_NothingReadError), report as folder, reading(model, *paths):
         diagnoses = _diagnose(
             paths, model, hints or Hints(), limits or Limits(), workers, scheduler
         )
+        if all(diagnosis.is_error for diagnosis in diagnoses):
+            raise _NothingReadError
         if folder:
             from axle_host.diagnosis.fleet import write_fleet_report  # loads matplotlib
 
@@ -96,7 +103,7 @@ def _find(path: Path) -> list[tuple[Path, list[Entry]]]:
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, list[Entry]]]:
-    if written_as(folder) == REPORT:
+    if holds_no_recordings(folder):
         return
     if find_manifest(folder):
         yield folder, read_manifest(folder, must_exist=False)

@@ -78,10 +78,11 @@ def slice_row(entry: Entry, speed_kmh: float, radius_m: float, piece: Slice) -> 
 def _slice_entry(reader: RowReader, entry: Entry) -> Iterator[Row]:
     for (recording, channel), _ in vertical_channels(read_channels(reader, entry), reader.hints):
         speed, radius = recording.speed_kmh, recording.wheel_radius_m
-        if not speed or not radius:
+        if speed is None or not radius:
+            missing = ["--speed"] * (speed is None) + ["--radius"] * (not radius)
             raise InputError(
                 f"{recording.path}: slicing needs the time of a revolution. "
-                f"Give {'--radius' if speed else '--speed' if radius else '--speed and --radius'}."
+                f"Give {' and '.join(missing)}."
             )
         named, values = entry.model_copy(update={"channel": channel}), recording.channels[channel]
         for part, speed in _steady_parts(recording, channel):
@@ -101,7 +102,8 @@ def _steady_parts(recording: Recording, channel: str) -> Iterator[tuple[slice, f
     trace, step = recording.timelines[channel].speeds_kmh, recording.samples_in(STEADY_S)
     for stretch in recording.stretches(channel):
         if trace is None:
-            yield stretch, recording.speed_kmh or 0
+            if (speed := recording.speed_kmh or 0) >= STANDING_BELOW_KMH:
+                yield stretch, speed
             continue
         for start in range(stretch.start, stretch.stop, step):
             part = slice(start, min(start + step, stretch.stop))

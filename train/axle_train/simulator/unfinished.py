@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from axle_core.arrays import npy_bytes
 from axle_core.dataset import Entry, write_manifest
 from axle_core.errors import InputError
-from axle_core.outputs import check_replaceable, file_sha256, publish
+from axle_core.outputs import DATA_SET, check_replaceable, file_sha256, publish
 from axle_core.progress import log
 from axle_core.scratch import exclusive, writing
 from axle_core.stored import Record
@@ -23,7 +23,7 @@ from axle_train.simulator.campaign_file import campaign_toml, read_campaign
 from axle_train.simulator.runs import Run
 from axle_train.simulator.settings import Campaign
 
-KIND = "data set"
+KIND = DATA_SET
 CAMPAIGN_FILE = "campaign.toml"
 MARKER = "axlenode-campaign.toml"
 LOCK = "axlenode.lock"
