@@ -2,6 +2,7 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves fill the cores
 
+import pty
 import shutil
 import signal
 from pathlib import Path
@@ -27,6 +28,15 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the outside models and recordings in ../shared")
     return SHARED
+
+
+@pytest.fixture
+def port():
+    """A serial port with nothing at its other end."""
+    ends = pty.openpty()
+    yield Path(os.ttyname(ends[1]))
+    for end in ends:
+        os.close(end)
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,7 @@ def find_shortcuts(graph: Graph) -> Shortcuts:
                 filters = op.weights.reshape(len(op.weights), -1).astype(np.float32)
                 if 255 * np.abs(filters).sum(axis=1).max() < EXACT_IN_FLOAT32:
                     scaling = np.column_stack([op.bias, op.multipliers()]).T.copy()
-                    shortcuts[op] = partial(_convolve, op, filters.T.copy(), scaling, op.limits)
+                    shortcuts[op] = partial(_convolve, op, filters.T.copy(), scaling)
             case Unary():
                 shortcuts[op] = partial(_look_up, op, op.run_int8(VALUES).astype(np.int8)[None])
             case Elementwise() if _is_worth_a_table(op):
@@ -40,21 +40,13 @@ def _is_worth_a_table(op: Elementwise) -> bool:
     return whole_rows and op.output.size >= WORTH_A_TABLE
 
 
-def _convolve(
-    op: Convolution, filters: Array, scaling: Array, limits: tuple[int, int], values: Array
-) -> Array:
+def _convolve(op: Convolution, filters: Array, scaling: Array, values: Array) -> Array:
     height, width = op.height, op.width
     padded = op.padded(np.subtract(values, op.inputs[0].int8.zero_point, dtype=np.float32))
-    if height.kernel * width.kernel == 1:
-        seen = padded[:, :: height.stride, :: width.stride]
-    else:
-        windows = sliding_window_view(padded, (height.span, width.span), axis=(1, 2))
-        taps = windows[
-            :, :: height.stride, :: width.stride, :, :: height.dilation, :: width.dilation
-        ]
-        seen = taps.transpose(0, 1, 2, 4, 5, 3)
-    sums = seen.reshape(-1, len(filters)) @ filters
-    return _rescale(sums, scaling, op.output.int8.zero_point, *limits)
+    windows = sliding_window_view(padded, (height.span, width.span), axis=(1, 2))
+    seen = windows[:, :: height.stride, :: width.stride, :, :: height.dilation, :: width.dilation]
+    sums = np.moveaxis(seen, 3, -1).reshape(-1, len(filters)) @ filters
+    return _rescale(sums, scaling, op.output.int8.zero_point, *op.limits)
 
 
 def _average(op: Mean, values: Array) -> Array:

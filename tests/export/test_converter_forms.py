@@ -65,7 +65,7 @@ def test_an_open_length_is_not_taken_for_a_length_of_one():
     assert_refused(file.giving(file.add("RELU", [file.input], file.tensor((1, 1, 3)))), "open size")
 
 
-@pytest.mark.parametrize("kind", ["FLOAT32", "UINT8"])
+@pytest.mark.parametrize("kind", ["FLOAT32", "INT16", "UINT8"])
 def test_ends_that_are_not_int8_get_the_converters_settings(kind):
     file = File()
     output = file.add("QUANTIZE", [file.input], file.tensor(SHAPE, kind))

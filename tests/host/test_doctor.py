@@ -1,9 +1,7 @@
 import json
 import os
-import pty
 import shutil
 from importlib import metadata
-from pathlib import Path
 
 import pytest
 
@@ -14,14 +12,6 @@ from axle_host.doctor import EXTRAS, check_port, doctor
 from support.tools import axlenode
 
 NOBODY = 65534
-
-
-@pytest.fixture
-def port():
-    ends = pty.openpty()
-    yield Path(os.ttyname(ends[1]))
-    for end in ends:
-        os.close(end)
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from threading import Event
 
 import numpy as np
@@ -64,9 +63,8 @@ def depot(tmp_path):
 def test_a_second_command_is_refused_and_a_signal_leaves_things_as_they_were(stop, depot):
     os.mkfifo(stuck := depot / "mes essais/z.txt")
     before = contents(depot)
-    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with (
-        subprocess.Popen(IMPORT, cwd=depot, preexec_fn=hear_ctrl_c) as process,
+        subprocess.Popen(IMPORT, cwd=depot) as process,
         stuck.open("wb"),  # which returns once the command is at work, and waits there
     ):
         second = run(IMPORT, depot)

@@ -1,8 +1,6 @@
 """Errors that pyserial and pyOCD pass on without wrapping them."""
 
 import errno
-import os
-import pty
 import termios
 from unittest.mock import Mock
 
@@ -16,17 +14,9 @@ from axle_firmware.flash import write_flash
 from axle_host.link import connect
 
 
-@pytest.fixture
-def port():
-    ends = pty.openpty()
-    yield os.ttyname(ends[1])
-    for end in ends:
-        os.close(end)
-
-
 @pytest.mark.parametrize("baud", [0, 2**40])
 def test_a_rate_that_no_port_has(port, baud):
-    with pytest.raises(InputError, match=f"{baud} baud"), connect(port, baud):
+    with pytest.raises(InputError, match=f"{baud} baud"), connect(str(port), baud):
         pass
 
 
@@ -36,7 +26,7 @@ def test_a_rate_that_no_port_has(port, baud):
 )
 def test_a_driver_that_fails_while_the_port_opens(port, owner, call, kind, monkeypatch):
     monkeypatch.setattr(owner, call, Mock(side_effect=kind(errno.EIO, "Input/output error")))
-    with pytest.raises(InputError, match="Input/output error"), connect(port):
+    with pytest.raises(InputError, match="Input/output error"), connect(str(port)):
         pass
 
 

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
@@ -76,9 +76,9 @@ def import_recordings(
             raise InputError(
                 f"{out} and {path} overlap. Choose an --out apart from what is imported."
             )
-    held = {}
+    held, sha256 = {}, cache(file_sha256)  # a file has a row for each channel
     if out in paths:
-        held = {(file_sha256(out / row.file), row.channel): row for row in read_manifest(out)}
+        held = {(sha256(out / row.file), row.channel): row for row in read_manifest(out)}
         taken |= {path.name.casefold() for path in out.iterdir()}
     copies: dict[Path, PurePosixPath] = {}
     with output_folder(out, KIND) as folder, reading(*paths):
@@ -89,14 +89,14 @@ def import_recordings(
             for entry in (
                 read_manifest(path) if is_data_set else _read_files(path, root, request, result)
             ):
-                if path != out and _is_held(out, held, root / entry.file, entry):
+                file = root / entry.file
+                if path != out and held and (earlier := held.get((sha256(file), entry.channel))):
+                    _check_same_truth(out, earlier, file, entry)
                     continue
                 inside = PurePosixPath(entry.file)
                 if inside.is_absolute() or ".." in inside.parts:
                     inside = PurePosixPath(_unused(inside.name, taken))
-                copy = copies.setdefault(
-                    (root / entry.file).resolve(), name / inside if path.is_dir() else name
-                )
+                copy = copies.setdefault(file.resolve(), name / inside if path.is_dir() else name)
                 changes = {"file": str(copy), "source": entry.source or root.name}
                 result.entries.append(entry.model_copy(update=changes))
         for original, copy in progress(copies.items(), "Copying", len(copies)):
@@ -126,18 +126,12 @@ def _recordings_under(folder: Path) -> list[Path]:
     return sorted(filter(is_recording, files))
 
 
-def _is_held(
-    out: Path, held: Mapping[tuple[str, str | None], Entry], file: Path, row: Entry
-) -> bool:
-    """Whether the data set that grows has this channel already, with the same truth."""
-    if not held or not (earlier := held.get((file_sha256(file), row.channel))):
-        return False
+def _check_same_truth(out: Path, earlier: Entry, file: Path, row: Entry) -> None:
     if any(getattr(earlier, name) != getattr(row, name) for name in TRUTH):
         raise InputError(
             f"{out} has {file} already, as {earlier.file}, with another label or size. "
             f"To change that, edit its {MANIFEST}."
         )
-    return True
 
 
 def _unused(name: str, taken: set[str]) -> str:

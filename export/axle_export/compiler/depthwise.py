@@ -13,8 +13,9 @@ from axle_export.compiler.steps import finished
 WINDOW_BYTES = (1024, 4096)  # half a 2-D input's size, within these
 MAX_UNROLL = 16
 ROW_COST, CALL_COST = 50, 60
+COPY_CYCLES = 0.8  # for a byte
 # Cycles on a Cortex-M4, or with four lanes instructions: for a tap, an output and a copied byte.
-COSTS = {1: (5, 28, 0.8), 4: (3, 14, 0.2)}
+COSTS = {1: (5, 28, COPY_CYCLES), 4: (3, 14, 0.2)}
 
 
 class Window(NamedTuple):

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from axle_core.arrays import Array
-from axle_export.compiler.filters import Filters
+from axle_export.compiler.filters import MAX_SHIFT, Filters
 
 WORD = 2**32
-MAX_SHIFT = 22
 
 
 class Folded(NamedTuple):

@@ -91,13 +91,12 @@ class Windowed(Activated):
 
     def padded(self, values: Array, fill: float = 0) -> Array:
         """As [frames, height, width, channels]."""
-        axes = self.height, self.width
-        inner = values.reshape(len(values), *(axis.length for axis in axes), -1)
-        sizes = (axis.before + axis.length + axis.after for axis in axes)
-        rows, columns = (slice(axis.before, axis.before + axis.length) for axis in axes)
-        result = np.full((len(inner), *sizes, inner.shape[-1]), fill, inner.dtype)
-        result[:, rows, columns] = inner  # np.pad takes ten times as long on a few frames
-        return result
+        height, width = self.height, self.width
+        return np.pad(
+            values.reshape(len(values), height.length, width.length, -1),
+            ((0, 0), (height.before, height.after), (width.before, width.after), (0, 0)),
+            constant_values=fill,
+        )
 
 
 @dataclass(eq=False, kw_only=True)

@@ -172,10 +172,11 @@ def _judge(
     model: Int8Model, subjects: list[Subject], limits: Limits, alone: bool
 ) -> Iterator[Diagnosis]:
     card, title = model.card, f"Windows of {subjects[-1].name}" if alone else None
-    fit = [subject for subject in subjects if not _unfit(card, subject)]
+    cases = [(subject, _unfit(card, subject)) for subject in subjects]
+    fit = [subject for subject, unfit in cases if not unfit]
     scores = iter(score(card, model.network(), fit, title) if fit else ())
-    for subject in subjects:
-        finding = _unfit(card, subject) or judge(card, next(scores))
+    for subject, unfit in cases:
+        finding = unfit or judge(card, next(scores))
         action = action_for(card.task, finding, limits)
         yield Diagnosis(
             subject.path, subject.name, card.task, finding, action, subject.entry, subject.defects

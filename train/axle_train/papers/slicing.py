@@ -89,14 +89,19 @@ def _describe(starts: Sequence[int], revolutions: Sequence[Array]) -> Iterator[S
         calm = revolution[normal]
         pieces += [revolution[fault], calm, *(calm[cut] for cut in cut_revolution(calm))]
     features = _features(pieces).reshape(len(cuts), 4, -1).tolist()
-    for start, spans, rows in zip(starts, cuts, features, strict=True):
-        for number, (part, span) in enumerate(zip(("fault", "normal"), spans, strict=True)):
-            loud, quiet = rows[2 * number][-1], rows[2 * number + 1][-1]
-            ends, share = (
-                (start + int(span.start), start + int(span.stop)),
-                loud and 1 - quiet / loud,
-            )
-            yield Slice._make((*ends, part, *rows[number], share))
+    for start, (fault, normal), rows in zip(starts, cuts, features, strict=True):
+        of_fault, of_normal, of_its_peak, of_its_rest = rows
+        yield _slice(start, fault, "fault", of_fault, _share(of_fault, of_normal))
+        yield _slice(start, normal, "normal", of_normal, _share(of_its_peak, of_its_rest))
+
+
+def _slice(start: int, span: slice, part: str, features: list[float], share: float) -> Slice:
+    return Slice._make((start + int(span.start), start + int(span.stop), part, *features, share))
+
+
+def _share(loud: list[float], quiet: list[float]) -> float:
+    """Of the envelope spectrum, which is the last feature."""
+    return 1 - quiet[-1] / loud[-1] if loud[-1] else 0.0
 
 
 def _features(pieces: Sequence[Array]) -> Array:

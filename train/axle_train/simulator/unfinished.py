@@ -23,7 +23,6 @@ from axle_train.simulator.campaign_file import campaign_toml, read_campaign
 from axle_train.simulator.runs import Run
 from axle_train.simulator.settings import Campaign
 
-KIND = DATA_SET
 CAMPAIGN_FILE = "campaign.toml"
 MARKER = "axlenode-campaign.toml"
 LOCK = "axlenode.lock"
@@ -58,7 +57,7 @@ class Unfinished:
         entries = [row for number in sorted(self.finished) for row in self.finished[number]]
         write_manifest(self._data, entries)
         self._write(self._data / CAMPAIGN_FILE, (self._folder / MARKER).read_bytes())
-        publish(self._data, self._out, KIND)
+        publish(self._data, self._out, DATA_SET)
         self.remove()
         return entries
 
@@ -109,7 +108,7 @@ class Unfinished:
 def unfinished(out: Path, campaign: Campaign) -> Iterator[Unfinished]:
     """Start or resume a campaign. If the block fails, the folder stays unless it has no run."""
     out = out.resolve()
-    check_replaceable(out, KIND)
+    check_replaceable(out, DATA_SET)
     folder = out.with_name(out.name + ".unfinished")
     with writing(out):
         folder.mkdir(parents=True, exist_ok=True)

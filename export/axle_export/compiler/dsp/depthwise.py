@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from axle_export.compiler.depthwise import Window
-from axle_export.compiler.dsp.assembly import LOOP_CYCLES, MAX_OFFSET, OPERANDS, SUMS
+from axle_export.compiler.depthwise import COPY_CYCLES, Window
+from axle_export.compiler.dsp.assembly import BRANCH_CYCLES, LOOP_CYCLES, MAX_OFFSET, OPERANDS, SUMS
 from axle_export.compiler.dsp.finish import Finish, finishes
 from axle_export.compiler.filters import Filters, padded
 from axle_export.compiler.kernel import Constant, Kernel, render
@@ -19,7 +19,6 @@ from axle_export.compiler.routine import Routine, cycles
 
 MAX_TAPS = 64
 TAPS_AT_ONCE = 4  # two registers of weights
-COPY_CYCLES = 0.8  # for a byte
 
 
 def lower_convolution(name: str, filters: Filters) -> Iterator[Kernel]:
@@ -98,4 +97,4 @@ def _routine(
     code += [f"add {output}, #1", f"str {output}, [sp, #OUTPUT]"]
     code.append(f"add r1, #{4 * (word + finish.words)}")
     text = render("dsp_depthwise.S", code=code, positions=positions, step=step, channels=channels)
-    return Routine(text, cycles(code) + 3 + math.ceil(2 * LOOP_CYCLES / channels))
+    return Routine(text, cycles(code) + BRANCH_CYCLES + math.ceil(2 * LOOP_CYCLES / channels))
